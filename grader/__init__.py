@@ -1,0 +1,1 @@
+"""A teaching and autograding harness for machine-learning courses."""

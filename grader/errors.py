@@ -1,0 +1,9 @@
+"""The two ways in which a command can fail without a student being at fault."""
+
+
+class InputError(Exception):
+    """What the user gave us cannot be used; the message says why. Exit status 2."""
+
+
+class GraderError(Exception):
+    """The grader or its machine is at fault, so nobody may lose points. Exit status 3."""
