@@ -27,7 +27,7 @@ def load_CIFAR10(
     if (folder / "cifar-10-batches-py").is_dir():
         folder /= "cifar-10-batches-py"
     batches = [load_CIFAR_batch(folder / f"data_batch_{number}", np.uint8) for number in range(1, 6)]
-    Xtr = np.concatenate([images for images, _ in batches], dtype=dtype)
+    Xtr: np.ndarray = np.concatenate([images for images, _ in batches], dtype=dtype)
     Ytr = np.concatenate([labels for _, labels in batches])
     Xte, Yte = load_CIFAR_batch(folder / "test_batch", dtype)
     return Xtr, Ytr, Xte, Yte
