@@ -139,8 +139,11 @@ class TwoLayerNet:
         velocities = {name: np.zeros_like(value) for name, value in self.params.items()}
         losses, train_accuracies, val_accuracies = [], [], []
 
-        for step in range(1, num_iters + 1):
-            batch = np.random.choice(len(X), batch_size, replace=batch_size > len(X))
+        for step in range(num_iters):
+            if step % steps_per_epoch == 0:
+                # An epoch deals the shuffled rows into batches. Rows repeat only if N < batch_size.
+                batches = np.resize(np.random.permutation(len(X)), (steps_per_epoch, batch_size))
+            batch = batches[step % steps_per_epoch]
             loss, grads = self.loss(X[batch], y[batch], reg, dropout)
             losses.append(loss)
             for name, velocity in velocities.items():
@@ -148,12 +151,12 @@ class TwoLayerNet:
                 velocity -= learning_rate * grads[name]
                 self.params[name] += velocity
 
-            if step % steps_per_epoch == 0:
+            if (step + 1) % steps_per_epoch == 0:
                 learning_rate *= learning_rate_decay
                 train_accuracies.append(self.accuracy(X[batch], y[batch]))
                 val_accuracies.append(self.accuracy(X_val, y_val))
                 if verbose:
-                    print(f"step {step} of {num_iters}: loss {loss:.3f}, held out {val_accuracies[-1]:.1%}")
+                    print(f"step {step + 1}: loss {loss:.3f}, held out {val_accuracies[-1]:.1%}")
 
         return {
             "loss_history": losses,
