@@ -1,0 +1,23 @@
+"""A linear classifier trained with the log loss."""
+
+import numpy as np
+
+from models.linear_model import LinearModel
+
+
+class LogisticRegression(LinearModel):
+    """Reads a score as the log-odds that the label is +1."""
+
+    def loss(self, f: np.ndarray, y: np.ndarray) -> float:
+        """Return the mean of ln(1 + exp(−y·f)), for labels of ±1."""
+        # BEGIN SOLUTION
+        return float(np.mean(np.logaddexp(0, -y * f)))
+        # END SOLUTION
+
+    def backward(self, f: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return the gradient of `loss`, (ndims + 1,)."""
+        # BEGIN SOLUTION
+        # 1 / (1 + exp(y·f)), in a form that cannot overflow.
+        chance_of_wrong_label = np.exp(-np.logaddexp(0, y * f))
+        return (-y * chance_of_wrong_label) @ self.x / len(y)
+        # END SOLUTION
