@@ -2,7 +2,6 @@
 
 import sys
 
-import numpy as np
 from data_utils import load_CIFAR10
 from neural_net import TwoLayerNet
 
