@@ -1,0 +1,23 @@
+import pytest
+
+import tfstyle as tf
+
+
+@pytest.fixture
+def sess():
+    """A session on a fresh default graph."""
+    with tf.Graph().as_default(), tf.Session() as session:
+        yield session
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Send even tiny arrays down the paths for large ones: in blocks, on three threads."""
+    from tfstyle.core import parallel
+    from tfstyle.ops import convolution, kernels
+
+    monkeypatch.setattr(parallel, "thread_count", lambda: 3)
+    monkeypatch.setattr(parallel, "WORTH_A_THREAD", 1)
+    monkeypatch.setattr(kernels, "WORTH_A_THREAD", 1)
+    monkeypatch.setattr(parallel, "CACHE_SIZED", 7)
+    monkeypatch.setattr(convolution, "PATCH_NUMBERS", 1)

@@ -1,0 +1,1 @@
+"""The machinery: graphs, shapes, sessions and automatic differentiation."""

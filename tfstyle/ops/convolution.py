@@ -1,0 +1,145 @@
+"""Convolution as a matrix product: each image patch is unrolled into a row, and multiplies the filters.
+
+The unrolled patches are many times the size of the images. Making them for a few images at a time keeps
+them in the processor's cache, and keeps memory flat however large the batch is.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tfstyle.core import shapes
+from tfstyle.core.coverage import also, require_default
+from tfstyle.core.graph import Joint
+from tfstyle.core.parallel import blocks, share
+from tfstyle.core.tensor import Tensor, floating, operation, same_type
+from tfstyle.ops.windows import Margins, Pair, Sliding, height_and_width, inside, offsets, padded
+
+PATCH_NUMBERS = 2**18  # unrolled at a time
+
+
+@also(filters="filter")
+def conv2d(
+    input: Any,
+    filter: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: bool = True,
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Images (N, H, W, C) and filters (h, w, C, F) give (N, H', W', F). The filters are not flipped."""
+    require_default("conv2d", "data_format", data_format, "NHWC")
+    require_default("conv2d", "dilations", dilations, 1, [1], [1, 1], [1, 1, 1, 1], (1, 1), (1, 1, 1, 1))
+    x, w = same_type("Conv2D", input, filter)
+    floating("Conv2D", x)
+    sliding = Sliding(
+        "Conv2D", height_and_width("Conv2D", "strides", 1 if strides is None else strides), padding
+    )
+    image, window = (
+        shapes.with_rank("Conv2D", 4, x.dims, w.dims),
+        shapes.with_rank("Conv2D", 4, w.dims, x.dims),
+    )
+
+    def forward(x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        out = np.empty(_output_shape(sliding, x.shape, w.shape), x.dtype)
+        margins, matrix = sliding.margins(x.shape, w.shape), w.reshape(-1, w.shape[3])
+
+        def convolve(part: slice) -> None:
+            for block, patches in _unrolled(x, part, w.shape, margins, sliding.strides):
+                np.matmul(patches, matrix, out=_pixels(out[block]))
+
+        share(convolve, len(x), out.size * len(matrix) // 16)
+        return out
+
+    def backward(
+        wanted: list[bool], g: np.ndarray, out: np.ndarray, x: np.ndarray, w: np.ndarray
+    ) -> tuple[Any, Any]:
+        margins = sliding.margins(x.shape, w.shape)
+        if (
+            wanted[0]
+            and sliding.strides == (1, 1)
+            and g.shape[3] * x[..., 0].size <= 2 * x.shape[3] * g[..., 0].size
+        ):
+            return _gradients_from_output_patches(g, x, w, margins)
+        return _gradients_from_image_patches(g, x, w, margins, sliding.strides, wanted[0])
+
+    dims = _output_shape(sliding, image, window)
+    return operation("Conv2D", [x, w], forward, Joint(backward), dims=dims, name=name, **sliding.attributes())
+
+
+def _output_shape(sliding: Sliding, image: shapes.Sizes, window: shapes.Sizes) -> tuple[Any, ...]:
+    if not shapes.compatible(image[3:], window[2:3]):
+        raise shapes.mismatch(
+            "Conv2D", "the images' channels must equal the filters' third size", image, window
+        )
+    return (image[0], *sliding.places(image, window), window[3])
+
+
+def _pixels(images: np.ndarray) -> np.ndarray:
+    """A row for each pixel."""
+    return images.reshape(-1, images.shape[3])
+
+
+def _unrolled(
+    images: np.ndarray, part: slice, window: tuple[int, ...], margins: Margins, strides: Pair
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """For each few images of `part`, a matrix with a row for each patch. It is overwritten by the next."""
+    width = window[0] * window[1] * images.shape[3]
+    at_once = max(
+        1, min(part.stop - part.start, PATCH_NUMBERS // (width * images.shape[1] * images.shape[2]))
+    )
+    canvas = padded(np.zeros((at_once, *images.shape[1:]), images.dtype), margins)
+    view = sliding_window_view(canvas, window[:2], axis=(1, 2))[:, :: strides[0], :: strides[1]]
+    view = view.transpose(0, 1, 2, 4, 5, 3)
+    patches, middle = np.empty(view.shape, images.dtype), inside(canvas, margins)
+    for block in blocks(part, at_once):
+        n = block.stop - block.start
+        middle[:n] = images[block]
+        patches[:n] = view[:n]
+        yield block, patches[:n].reshape(-1, width)
+
+
+def _gradients_from_image_patches(
+    g: np.ndarray, x: np.ndarray, w: np.ndarray, margins: Margins, strides: Pair, for_images: bool
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """out = patches @ w, so dw = patchesᵀ @ g; and g @ wᵀ is added back where the patches came from."""
+    dx = padded(np.zeros_like(x), margins) if for_images else None
+    by_offset = w.reshape(-1, *w.shape[2:]).transpose(0, 2, 1)
+
+    def differentiate(part: slice) -> np.ndarray:
+        dw = np.zeros((w.size // w.shape[3], w.shape[3]), w.dtype)
+        for block, patches in _unrolled(x, part, w.shape, margins, strides):
+            dw += patches.T @ _pixels(g[block])
+            if dx is not None:
+                pieces = _pixels(g[block]) @ by_offset
+                for target, piece in zip(offsets(dx[block], w.shape, strides), pieces, strict=True):
+                    target += piece.reshape(target.shape)
+        return dw
+
+    dw = np.sum(share(differentiate, len(x), g.size * w[..., 0].size // 16), axis=0)
+    return None if dx is None else inside(dx, margins), dw.reshape(w.shape)
+
+
+def _gradients_from_output_patches(
+    g: np.ndarray, x: np.ndarray, w: np.ndarray, margins: Margins
+) -> tuple[np.ndarray, np.ndarray]:
+    """At stride 1, dx is a convolution of g with the flipped filters; and g's patches also give dw."""
+    height, width, channels, filters = w.shape
+    (top, bottom), (left, right) = margins
+    opposite = (height - 1 - top, height - 1 - bottom), (width - 1 - left, width - 1 - right)
+    flipped = w[::-1, ::-1].transpose(0, 1, 3, 2).reshape(-1, channels)
+    dx = np.empty(x.shape, x.dtype)
+
+    def differentiate(part: slice) -> np.ndarray:
+        d_flipped = np.zeros(flipped.shape, w.dtype)
+        for block, patches in _unrolled(g, part, w.shape, opposite, (1, 1)):
+            np.matmul(patches, flipped, out=_pixels(dx[block]))
+            d_flipped += patches.T @ _pixels(x[block])
+        return d_flipped
+
+    d_flipped = np.sum(share(differentiate, len(x), x.size * len(flipped) // 16), axis=0)
+    return dx, d_flipped.reshape(height, width, filters, channels)[::-1, ::-1].transpose(0, 1, 3, 2)

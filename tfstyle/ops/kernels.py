@@ -1,0 +1,57 @@
+"""Everyday NumPy calls, arranged to be fast on large arrays."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfstyle.core.parallel import WORTH_A_THREAD, share
+
+
+def elementwise(function: Callable[..., Any], x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`function(x, y)` for a ufunc whose result has its operands' type."""
+    if x.size < WORTH_A_THREAD or not x.flags.c_contiguous or x.shape[x.ndim - y.ndim :] != y.shape:
+        return function(x, y)
+    out = np.empty_like(x)
+    if y.ndim == x.ndim:
+        share(lambda part: function(x[part], y[part], out=out[part]), len(x), x.size)
+        return out
+    # NumPy loops over the last axis at full speed only if it is long, so repeat y along a longer one.
+    repeats = math.gcd(x.size // y.size, 2 ** max(0, 13 - y.size.bit_length()))
+    row = np.tile(y.ravel(), repeats) if y.size > 1 else y.reshape(())
+    x_rows, out_rows = x.reshape(-1, repeats * y.size), out.reshape(-1, repeats * y.size)
+    share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), x.size)
+    return out
+
+
+def total(x: np.ndarray, axis: tuple[int, ...] | None, keepdims: bool = False) -> np.ndarray:
+    """`np.sum`. Over leading axes it is a product with ones, which is faster and rounds less."""
+    leading = axis and axis == tuple(range(len(axis))) and len(axis) < x.ndim
+    if not (axis and leading and x.size >= WORTH_A_THREAD and x.dtype.char in "fd"):
+        return np.sum(x, axis, keepdims=keepdims)
+    kept = x.shape[len(axis) :]
+    rows = x.reshape(-1, math.prod(kept))
+    sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), x.size)
+    return np.sum(sums, axis=0).reshape((1,) * len(axis) * keepdims + kept)
+
+
+def unbroadcast(grad: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """An operand that broadcasting repeated gets the sum of its copies' gradients."""
+    if grad.shape == shape:
+        return grad
+    padded = (1,) * (grad.ndim - len(shape)) + shape
+    return total(grad, tuple(axis for axis, size in enumerate(padded) if size == 1)).reshape(shape)
+
+
+def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b`. Threads split the larger operand, so that it is read only once."""
+    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
+        return a @ b
+    out = np.empty((a.shape[0], b.shape[1]), a.dtype)
+    work = out.size * a.shape[1] // 32
+    if a.size >= b.size:
+        share(lambda part: np.matmul(a[part], b, out=out[part]), a.shape[0], work)
+    else:
+        share(lambda part: np.matmul(a, b[:, part], out=out[:, part]), b.shape[1], work)
+    return out
