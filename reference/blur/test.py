@@ -1,6 +1,6 @@
 """Starter tests: `python test.py`. They need no data set.
 
-They check little more than shapes, and wrong code can pass them all. Add your own.
+They check only the basics, and wrong code can pass them all. Add your own.
 """
 
 import tempfile
@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import train_eval_model
 import train_eval_model_tf
+from models.linear_model import LinearModel
+from models.linear_model_tf import LinearModelTf
 from models.linear_regression import LinearRegression
 from models.linear_regression_tf import LinearRegressionTf
 from models.logistic_regression import LogisticRegression
@@ -20,8 +22,8 @@ from PIL import Image
 from utils.data_tools import preprocess_data
 from utils.io_tools import Data, read_dataset, write_dataset
 
-MODELS = [LinearRegression, LogisticRegression, SupportVectorMachine]
-TF_MODELS = [LinearRegressionTf, LogisticRegressionTf, SupportVectorMachineTf]
+MODELS: list[type[LinearModel]] = [LinearRegression, LogisticRegression, SupportVectorMachine]
+TF_MODELS: list[type[LinearModelTf]] = [LinearRegressionTf, LogisticRegressionTf, SupportVectorMachineTf]
 
 
 def random_images() -> Data:
@@ -83,6 +85,17 @@ class TfTest(unittest.TestCase):
             with self.subTest(model_class.__name__):
                 model = train_eval_model_tf.train_model(two_clusters(), model_class(5), 0.01, num_steps=50)
                 self.assertEqual(train_eval_model_tf.eval_model(two_clusters(), model)[1], 1)
+
+    def test_agrees_with_numpy_step_for_step(self) -> None:
+        """For the square loss, this needs the ½ in both of your versions or in neither."""
+        data = two_clusters()
+        for model_class, tf_class in zip(MODELS, TF_MODELS, strict=True):
+            with self.subTest(model_class.__name__):
+                model, twin = model_class(5), tf_class(5)
+                for _ in range(20):
+                    train_eval_model.update_step(data["image"], data["label"], model, 0.05)
+                    train_eval_model_tf.update_step(data["image"], data["label"], twin, 0.05)
+                    np.testing.assert_allclose(twin.session.run(twin.w).ravel(), model.w, atol=1e-5)
 
 
 if __name__ == "__main__":

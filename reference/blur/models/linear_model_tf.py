@@ -67,7 +67,7 @@ class LinearModelTf(ABC):
         return 2 * tf.cast(is_clear, tf.float32) - 1
         # END SOLUTION
 
-    def update_op(self, loss: tf.Tensor, learning_rate: tf.Tensor) -> tf.Tensor:
+    def update_op(self, loss: tf.Tensor, learning_rate: tf.Tensor) -> tf.Operation:
         """Return an operation that, each time it is run, makes one step of plain gradient descent on `w`."""
         # BEGIN SOLUTION
         return tf.train.GradientDescentOptimizer(learning_rate).minimize(loss, var_list=[self.w])

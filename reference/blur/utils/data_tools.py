@@ -40,7 +40,13 @@ def preprocess_data(data: Data, process_method: str = "default") -> Data:
     - 'custom': features of your own design, of any length, computed from the images alone.
     """
     # BEGIN SOLUTION
-    images = FILTERS[process_method](data["image"] / 255)
+    images = data["image"] / 255
+    if process_method == "default":
+        images = laplacian(images)
+    elif process_method == "custom":
+        images = edge_strength(images)
+    elif process_method != "raw":
+        raise ValueError(f"process_method must be 'raw', 'default' or 'custom', not {process_method!r}")
     centred = remove_data_mean({**data, "image": images})
     return {**centred, "image": centred["image"].reshape(len(images), -1)}
     # END SOLUTION
@@ -61,5 +67,4 @@ def edge_strength(images: np.ndarray) -> np.ndarray:
     return np.abs(laplacian(images))
 
 
-FILTERS = {"raw": np.asarray, "default": laplacian, "custom": edge_strength}
 # END SOLUTION
