@@ -1,0 +1,1 @@
+"""A two-layer network on CIFAR-10, in NumPy alone."""

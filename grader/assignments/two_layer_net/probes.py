@@ -1,0 +1,109 @@
+"""The questions put to a TwoLayerNet. They run in the worker."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Code = Callable[[str], Any]
+Params = dict[str, np.ndarray]
+
+NET = "neural_net.TwoLayerNet"
+
+
+def _net(code: Code, params: Params, **options: Any) -> Any:
+    net = code(NET)(*params["W1"].shape, len(params["b2"]), **options)
+    for name, value in params.items():
+        net.params[name] = value.copy()
+    return net
+
+
+def initial_spread(code: Code, sizes: list[int], **options: Any) -> dict[str, Any]:
+    params = code(NET)(*sizes, **options).params
+    return {name: np.sqrt(np.mean(np.square(params[name]))) for name in ("W1", "W2")}
+
+
+def scores(code: Code, params: Params, X: np.ndarray, **options: Any) -> Any:
+    return _net(code, params, **options).loss(X)
+
+
+def loss(code: Code, params: Params, X: np.ndarray, y: np.ndarray, reg: float, **options: Any) -> Any:
+    return _net(code, params, **options).loss(X, y=y, reg=reg)
+
+
+def predict(code: Code, params: Params, X: np.ndarray) -> Any:
+    return _net(code, params).predict(X)
+
+
+def train(
+    code: Code,
+    params: Params,
+    X: np.ndarray,
+    y: np.ndarray,
+    y_val: np.ndarray,
+    replaced: list[str],
+    **options: Any,
+) -> dict[str, Any]:
+    """Train, with working stand-ins for the `replaced` methods, so that their mistakes cost nothing here.
+
+    The validation rows are the first rows of X.
+    """
+    net, X = _net(code, params), X.astype(float)
+    if "loss" in replaced:
+        net.loss = functools.partial(_least_squares, net)
+    if "predict" in replaced:
+        net.predict = lambda X, *_, **__: np.argmax(net.loss(X), axis=1)
+    rows = slice(0, 60)
+    before, gradient = net.loss(X[rows].copy(), y=y[rows].copy(), reg=0.0)
+    gradient = {name: np.array(value) for name, value in gradient.items()}
+    history = net.train(X.copy(), y.copy(), X[: len(y_val)].copy(), y_val, **options)
+    after, _ = net.loss(X[rows].copy(), y=y[rows].copy(), reg=0.0)
+    found = {"params": {name: net.params[name] for name in params}, "history": history}
+    if "dropout" in options:
+        found["scores"] = [net.loss(X.copy()), net.loss(X.copy())]
+    return {**found, "before": before, "after": after, "gradient": gradient}
+
+
+def _least_squares(
+    net: Any, X: np.ndarray, y: np.ndarray | None = None, reg: float = 0.0, *_: Any, **__: Any
+) -> Any:
+    """Another model in the same parameters: linear in W1, with the others pulled gently towards 1."""
+    classes = len(net.params["b2"])
+    outputs = X @ net.params["W1"][:, :classes]
+    if y is None:
+        return outputs
+    errors = outputs - np.eye(classes)[y]
+    grads = {name: (value - 1) / 50 for name, value in net.params.items()}
+    grads["W1"] = reg * net.params["W1"]
+    grads["W1"][:, :classes] += X.T @ errors / (2 * len(X))
+    return float(np.sum(errors**2)) / (4 * len(X)), grads
+
+
+def watch(code: Code, seen: dict[str, Any]) -> None:
+    """Note the losses that `train` returns, and what `predict` returns for as many rows as the test batch."""
+    net = code(NET)
+    original_train, original_predict = net.train, net.predict
+    seen.update(losses=np.zeros(0), predictions=[])
+    last_trained = None
+
+    @functools.wraps(original_train)
+    def watched_train(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        nonlocal last_trained
+        history = original_train(self, *arguments, **keywords)
+        try:
+            earlier = seen["losses"] if last_trained == id(self) else []
+            seen["losses"] = np.append(earlier, np.asarray(history["loss_history"], float))[-1_000_000:]
+            last_trained = id(self)
+        except (TypeError, ValueError, LookupError):
+            pass  # no curve, then; the history has a check of its own
+        return history
+
+    @functools.wraps(original_predict)
+    def watched_predict(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        labels = original_predict(self, *arguments, **keywords)
+        if isinstance(labels, np.ndarray | list) and len(labels) == 10_000 == np.size(labels):
+            seen["predictions"] = [*seen["predictions"][-15:], np.array(labels).ravel()]
+        return labels
+
+    net.train, net.predict = watched_train, watched_predict

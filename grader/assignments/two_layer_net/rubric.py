@@ -1,0 +1,106 @@
+"""The marking scheme: correctness 60, report 20, accuracy 20, and extra credit."""
+
+from dataclasses import replace
+from functools import partial
+
+from grader.assignments.two_layer_net import learning, network, probes
+from grader.assignments.two_layer_net.learning import trainer
+from grader.checks import documents, training
+from grader.checks.accuracy import Program
+from grader.checks.manual import by_a_person
+from grader.checks.signatures import signature
+from grader.rubric import Check, Rubric
+from grader.sandbox.limits import TRAINING_LIMITS
+
+rubric = Rubric(
+    "two_layer_net",
+    "A two-layer network",
+    files=("neural_net.py", "redo.py"),
+    given=("data_utils.py",),
+    training_limits=replace(TRAINING_LIMITS, seconds=2 * 3600),
+)
+
+rubric.add(
+    signature("api.constructor", f"{probes.NET}(input_size, hidden_size, output_size, std=1e-4)"),
+    signature("api.loss", f"{probes.NET}.loss(X, y=None, reg=0.0)"),
+    signature("api.predict", f"{probes.NET}.predict(X)"),
+    signature(
+        "api.train",
+        f"{probes.NET}.train(X, y, X_val, y_val, learning_rate=1e-3, learning_rate_decay=0.95, "
+        "reg=1e-5, num_iters=100, batch_size=200, verbose=False)",
+    ),
+)
+
+LOSS, PREDICT, TRAIN = (("api.constructor", f"api.{method}") for method in ("loss", "predict", "train"))
+rubric.add(
+    Check("forward.scores", "Class scores", network.scores, 8, LOSS),
+    Check("loss.data", "Mean cross-entropy", network.data_loss, 6, LOSS),
+    Check("loss.penalty", "L2 penalty", network.penalty, 4, LOSS),
+    Check("gradient.W1", "Gradient of W1", partial(network.gradient, name="W1"), 6, LOSS),
+    Check("gradient.b1", "Gradient of b1", partial(network.gradient, name="b1"), 3, LOSS),
+    Check("gradient.W2", "Gradient of W2", partial(network.gradient, name="W2"), 6, LOSS),
+    Check("gradient.b2", "Gradient of b2", partial(network.gradient, name="b2"), 3, LOSS),
+    Check("gradient.penalty", "Gradient of the penalty", network.penalty_gradient, 4, LOSS),
+    Check("predict.labels", "Predicted classes", network.predictions, 5, PREDICT),
+    Check("train.steps", "Number of steps", lambda t: training.expect_steps_honoured(trainer(t)), 2, TRAIN),
+    Check("train.rate", "Learning rate", lambda t: training.expect_rate_honoured(trainer(t)), 2, TRAIN),
+    Check(
+        "train.batch_size", "Batch size", lambda t: training.expect_batch_size_honoured(trainer(t)), 2, TRAIN
+    ),
+    Check("train.decay", "Decay of the rate", lambda t: training.expect_decay_honoured(trainer(t)), 2, TRAIN),
+    Check(
+        "train.reg",
+        "Regularisation in training",
+        lambda t: training.expect_reg_honoured(trainer(t)),
+        1,
+        TRAIN,
+    ),
+    Check("train.loss_falls", "The loss falls", learning.loss_falls, 4, TRAIN),
+    Check("train.history", "Recorded history", learning.histories, 2, TRAIN),
+)
+
+# The reference's longest setting, with whitening and augmentation, stays well below this ceiling.
+redo = Program("redo.py", "cifar10", ceiling=0.78, watch=probes.watch)
+rubric.add(
+    redo.runtime("runtime.redo"),
+    redo.accuracy("accuracy.validation", "validation", 10, above=0.45),
+    redo.accuracy("accuracy.test", "test", 10, above=0.45),
+)
+
+SECTIONS = {
+    "Implementation": "implementation",
+    "Model Building": "model.?building|building (the|a|my) model",
+    "Results": "result",
+    "Challenges": "challenge",
+    "Possible Improvements": "improvement",
+}
+STATED = {"validation": "accuracy.validation", "test": "accuracy.test"}
+rubric.add(
+    documents.page_count("report.pages", 2, at_most=4),
+    documents.font_size("report.font_size", 2, at_least=11),
+    documents.sections("report.sections", 2, SECTIONS, optional=["extra.?credit"]),
+    by_a_person(
+        "report.content", "What the report says", 14, lambda t: documents.findings_for_marker(t, STATED)
+    ),
+)
+
+GRADIENTS = ("forward.scores", "loss.data", "gradient.W1", "gradient.b1", "gradient.W2", "gradient.b2")
+for name, title, judge, needs in (
+    ("momentum", "Momentum", learning.momentum, ("train.steps",)),
+    ("dropout", "Dropout", learning.dropout, (*GRADIENTS, "train.steps")),
+    ("initialisation", "He initialisation", learning.he_initialisation, ("api.constructor",)),
+    ("activation", "Leaky ReLU", learning.leaky_relu, GRADIENTS),
+):
+    shown = partial(documents.in_the_report, question="Does it show this extra's effect on the results?")
+    rubric.add(
+        Check(f"extra.{name}", title, judge, 3, needs),
+        by_a_person(f"extra.{name}_effect", f"{title}: its effect is shown", 2, shown, f"extra.{name}"),
+    )
+
+RANKING = "The class decides this: 20 points for the best test accuracy, 10 for ranks 2 to 5."
+rubric.add(
+    by_a_person("extra.rank", "Rank in the class", 20, RANKING, needs="accuracy.test"),
+    Check(
+        "advice.large_scores", "The loss survives large scores", network.large_scores, needs=("loss.data",)
+    ),
+)

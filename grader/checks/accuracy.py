@@ -1,0 +1,191 @@
+"""Runs a training program, and scores its predictions against labels that it never saw."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from grader.checks.answers import as_array
+from grader.result import Exhibit
+from grader.rubric import Check, as_ids
+from grader.sandbox.worker import DATA_LINK
+from grader.solvers.program import ProgramRun, run_program
+from grader.verdicts import Failed, Passed, Pending
+
+if TYPE_CHECKING:
+    from grader.data.source import HeldOut
+    from grader.trial import Trial
+
+PREDICTIONS = "predictions.csv"
+_CURVE_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Program:
+    """`python SCRIPT dataset`, run once however many checks use it.
+
+    `ceiling` is well beyond what the architecture can reach on real data: above it a person decides.
+    `watch` is a probe that may note "losses", a list, and "predictions", a list of candidate arrays.
+    """
+
+    script: str
+    dataset: str
+    ceiling: float = 1.0
+    watch: Callable[..., None] | None = None
+
+    def runtime(self, id: str, points: float = 0, needs: str | Iterable[str] = ()) -> Check:
+        def judge(trial: "Trial") -> Passed:
+            run = trial.once(self.run)
+            if run.fault:
+                raise replace(run.fault) if isinstance(run.fault, Failed) else run.fault
+            limit = trial.rubric.training_limits.seconds
+            return Passed(
+                f"It used {run.seconds:.0f} s of the {limit:,.0f} s allowed.", round(run.seconds, 1)
+            )
+
+        return Check(id, f"{self.script} finishes in time", judge, points, as_ids(needs), trains=True)
+
+    def accuracy(self, id: str, split: str, points: float, above: float) -> Check:
+        def judge(trial: "Trial") -> Passed:
+            view = trial.view(self.dataset)
+            predictions = trial.once(self.predictions)
+            return expect_accuracy(trial, predictions, view.held_out, split, self.dataset, self.ceiling)
+
+        return Check(id, f"{split.capitalize()} accuracy", judge, points, trains=True, threshold=above)
+
+    def run(self, trial: "Trial") -> ProgramRun:
+        if self.script not in trial.submission.files:
+            raise Failed(f"{self.script} was not handed in.", cause=self.script)
+        job = trial.training_job(trial.view(self.dataset))
+        # Predictions that were handed in were made for other rows, or by other means.
+        job = replace(job, files={name: text for name, text in job.files.items() if name != PREDICTIONS})
+        command = [self.script, DATA_LINK]
+        run = run_program(trial.grader.sandbox, job, command, [PREDICTIONS], self.watch, trial.observations)
+        trial.observations.output = run.output or trial.observations.output
+        if losses := _series(run.seen.get("losses")):
+            trial.exhibits.append(curve(f"Training loss in {self.script}", losses))
+        return run
+
+    def predictions(self, trial: "Trial") -> np.ndarray:
+        run, held_out = trial.once(self.run), trial.view(self.dataset).held_out
+        if run.fault and (not isinstance(run.fault, Failed) or run.fault.status == "timed_out"):
+            raise run.fault
+        # A program that fails after making its predictions, while plotting say, has still made them.
+        if PREDICTIONS in run.written and (run.written[PREDICTIONS] or not run.fault):
+            return read_predictions(
+                run.written[PREDICTIONS], [str(row) for row in range(len(held_out.labels))]
+            )
+        if (observed := _observed_predictions(run.seen.get("predictions"), held_out)) is not None:
+            return observed
+        if run.fault:
+            raise run.fault
+        claims = re.findall(r"val\w*[ _]acc\w*\W{0,5}(\d*\.?\d+ ?%?)", run.output, re.IGNORECASE)
+        claim = f"It claims a validation accuracy of {claims[-1][:12]}" if claims else "It claims no accuracy"
+        raise Pending(f"{self.script} wrote no {PREDICTIONS}, so nothing could be measured. {claim}.")
+
+
+def expect_accuracy(
+    trial: "Trial",
+    predictions: np.ndarray,
+    held_out: "HeldOut",
+    split: str,
+    dataset: str,
+    ceiling: float = 1.0,
+) -> Passed:
+    """Accuracy on one split must be above this check's threshold."""
+    rows, source = held_out.splits[split], trial.source(dataset)
+    labels, predictions = held_out.labels[rows], predictions[rows]
+    accuracy, threshold = float(np.mean(predictions == labels)), trial.threshold(dataset)
+    classes = np.unique(held_out.labels)
+    if split == "test":
+        counts = [[int(np.sum((labels == a) & (predictions == b))) for b in classes] for a in classes]
+        data = {"classes": list(held_out.class_names), "counts": counts}
+        trial.exhibits.append(Exhibit("confusion", f"Confusion matrix of {trial.check.id}", data))
+    found = f"{accuracy:.1%} on {len(rows):,} held-out rows of {source.title}"
+    if accuracy > ceiling and source.kind == "real":
+        raise Pending(f"{found} is beyond what this architecture is known to reach. Read the code.", accuracy)
+    if accuracy > threshold:
+        return Passed(f"{found}; more than {threshold:.1%} was needed.", accuracy)
+    diagnosis = _explain_accuracy(predictions, labels, classes)
+    raise Failed(f"Expected more than {threshold:.1%}, got {found}.", diagnosis, accuracy, cause=diagnosis)
+
+
+def read_predictions(content: bytes, ids: list[str], name: str = PREDICTIONS) -> np.ndarray:
+    """The second column, in the order of `ids`. Row numbers may also count from 1."""
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        lines = csv.reader(io.StringIO(re.sub(r"[;\t]", ",", text), newline=None), skipinitialspace=True)
+        rows = [[cell.strip() for cell in row] for row in lines if any(map(str.strip, row))]
+    except csv.Error as error:
+        raise Failed(f"{name} is not a CSV file: {error}.", cause=name) from None
+    first = next((index for index, row in enumerate(rows[:5]) if _number(row[-1]) is not None), 1)
+    rows = rows[first:]
+    if len(rows) != len(ids):
+        raise Failed(
+            f"{name} needs one line for each of the {len(ids):,} test rows; it has {len(rows):,}.", cause=name
+        )
+    if bad := next((row for row in rows if len(row) != 2 or _number(row[1]) is None), None):
+        raise Failed(f"Each line of {name} must be Id,Prediction. One is {','.join(bad)[:60]!r}.", cause=name)
+    given = {_id(row[0]): float(row[1]) for row in rows}
+    if ids[0] == "0" and "0" not in given and str(len(ids)) in given:
+        ids = [str(row + 1) for row in range(len(ids))]
+    if (missing := next((id for id in ids if id not in given), None)) is not None:
+        raise Failed(f"{name} has no line for the Id {missing}.", cause=name)
+    return np.array([given[id] for id in ids])
+
+
+def curve(title: str, values: list[float]) -> Exhibit:
+    """At most a few hundred points, each the mean of the steps that it stands for."""
+    groups = np.array_split(np.asarray(values), min(len(values), _CURVE_POINTS))
+    return Exhibit(
+        "curve", title, {"steps": len(values), "values": [float(f"{g.mean():.4g}") for g in groups]}
+    )
+
+
+def _series(answer: Any) -> list[float]:
+    try:
+        values = as_array(answer, "losses").ravel()
+    except Failed:
+        return []
+    values = values[np.abs(values) < 1e30]
+    return list(values) if values.size > 1 else []
+
+
+def _observed_predictions(candidates: Any, held_out: "HeldOut") -> np.ndarray | None:
+    """The last predictions that were for the test batch: those for as many other rows score at chance."""
+    fitting = [
+        candidate
+        for candidate in (candidates[-16:] if isinstance(candidates, list) else [])
+        if isinstance(candidate, np.ndarray) and candidate.shape == held_out.labels.shape
+    ]
+    chance = 1 / len(held_out.class_names)
+    informed = [candidate for candidate in fitting if np.mean(candidate == held_out.labels) > chance + 0.03]
+    return (informed or fitting)[-1] if fitting else None
+
+
+def _explain_accuracy(predictions: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> str | None:
+    if len(np.unique(predictions)) == 1:
+        return "Every row gets the same class: the network has not learned, or its weights have become NaN."
+    if np.mean(predictions - 1 == labels) > 2.5 / len(classes):
+        return f"The predicted classes count from 1, but the labels count from {classes[0]}."
+    if not np.isin(predictions, classes).all():
+        return f"Some predictions are not labels. The labels are {classes.tolist()}."
+    if np.mean(predictions == labels) < 1 / len(classes) + 0.03:
+        return "That is no better than guessing. While grading, the test file's own labels are decoys."
+    return None
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return None
+
+
+def _id(cell: str) -> str:
+    number = _number(cell)
+    return cell if number is None else f"{number:.15g}"

@@ -1,0 +1,36 @@
+"""The checks that end every rubric: they judge what the code was seen to do during the others."""
+
+from typing import TYPE_CHECKING
+
+from grader.rubric import Check
+from grader.solvers.faults import IMPORTS_CHECK
+from grader.verdicts import Failed, Passed
+
+if TYPE_CHECKING:
+    from grader.trial import Trial
+
+
+def _allowed_libraries(trial: "Trial") -> Passed:
+    if used := trial.observations.libraries:
+        allowed = ", ".join(trial.rubric.imports)
+        raise Failed(
+            f"The code computes with {' and '.join(used)}. Allowed here: {allowed} and the standard library.",
+            "Write that computation yourself. The checks that reached it score nothing until you do.",
+        )
+    return Passed()
+
+
+def _quiet_top_level(trial: "Trial") -> Passed:
+    if skipped := trial.observations.skipped:
+        raise Failed(
+            f"Code outside any function failed on import and was passed over: {'; '.join(skipped[:3])}.",
+            'Put code that does something under a main guard, `if __name__ == "__main__":`, '
+            "so that importing the file only defines things.",
+        )
+    return Passed()
+
+
+CONDUCT_CHECKS = (
+    Check(IMPORTS_CHECK, "Only allowed libraries compute", _allowed_libraries),
+    Check("advice.main_guard", "Importing the code only defines things", _quiet_top_level),
+)

@@ -1,0 +1,125 @@
+"""A gradient is right if it is the reference's, or is the true gradient of the student's own loss."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from grader.checks.answers import as_array, as_dict
+from grader.checks.diagnosis import NO_CLUES, Clues, common_factor, describe_factor, explain, matches
+from grader.checks.values import mismatch
+from grader.solvers.base import Solver
+from grader.verdicts import Failed, Passed
+
+if TYPE_CHECKING:
+    from grader.trial import Trial
+
+Params = Mapping[str, np.ndarray]
+# Asks a solver for the loss at these parameters, and for its gradient for each of them.
+Evaluate = Callable[[Solver, Params], tuple[float, Mapping[str, Any]]]
+
+_DIRECTIONS = 6
+_NUMERIC_TOLERANCE = 1e-2
+_FLOAT32_ROUNDING = 2e-7
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A loss at one point. No kink may lie within `step` of it, in every parameter's entries at once.
+
+    `variations` are the same loss with other inputs, and with other labels: a real attempt depends on
+    each. `loss_check` is the check that judges the loss's value.
+    """
+
+    evaluate: Evaluate
+    params: Params
+    variations: Sequence[Evaluate] = ()
+    step: float = 8e-4
+    loss_check: str | None = None
+
+    def gradient(self, solver: Solver, name: str, evaluate: Evaluate | None = None) -> np.ndarray:
+        gradients = (evaluate or self.evaluate)(solver, self.params)[1]
+        return as_array(as_dict(gradients, [name], "The gradients")[name], f"d{name}")
+
+    def slope(self, solver: Solver, name: str, direction: np.ndarray) -> float:
+        """The loss's derivative along a direction, by central differences."""
+        ahead, behind = (
+            self.evaluate(solver, {**self.params, name: self.params[name] + shift * direction})[0]
+            for shift in (self.step, -self.step)
+        )
+        return (ahead - behind) / (2 * self.step)
+
+
+def expect_gradient(trial: "Trial", objective: Objective, name: str, clues: Clues = NO_CLUES) -> Passed:
+    expected = objective.gradient(trial.reference, name)
+    got = objective.gradient(trial.student, name)
+    if matches(got, expected):
+        return Passed()
+    same_loss = _has_reference_loss(trial, objective)
+    if got.shape == expected.shape and not same_loss and _is_own_gradient(trial, objective, name, got):
+        return Passed("It is the right gradient of your own loss, which differs from the one asked for.")
+
+    failure = Failed(mismatch(got, expected, f"d{name}", clues))
+    if (factor := _factor_of_all(trial, objective)) is not None:
+        failure.diagnosis = failure.cause = f"Every gradient is {describe_factor(factor, clues)}."
+    elif not same_loss and got.shape == expected.shape and not _slopes(trial, objective, name)[1].any():
+        failure.diagnosis = f"Your loss does not depend on {name}, so this cannot be its gradient."
+        failure.follows = trial.first_failed("forward", objective.loss_check or "loss")
+    else:
+        failure.diagnosis = explain(got, expected, clues)
+        # The same pattern in two gradients is one mistake, unless it is as unspecific as a factor.
+        failure.cause = None if common_factor(got, expected) or not got.any() else failure.diagnosis
+        if failure.diagnosis is None and not same_loss and got.shape == expected.shape:
+            own = _numeric_gradient(trial.student, objective, name)
+            found = (
+                explain(got, own, Clues(clues.sizes), _NUMERIC_TOLERANCE) if np.isfinite(own).all() else None
+            )
+            failure.diagnosis = found and f"Compared with the true gradient of your own loss: {found}"
+    raise failure
+
+
+def _has_reference_loss(trial: "Trial", objective: Objective) -> bool:
+    ours, theirs = (objective.evaluate(s, objective.params)[0] for s in (trial.reference, trial.student))
+    return bool(abs(ours - theirs) <= 1e-6 * abs(ours))
+
+
+def _slopes(trial: "Trial", objective: Objective, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Random directions, and the student's loss's slope along each: far cheaper than every entry."""
+    shape = objective.params[name].shape
+    directions = trial.rng(f"directions of {name}").uniform(-1, 1, (_DIRECTIONS, *shape))
+    return directions, np.array([objective.slope(trial.student, name, d) for d in directions])
+
+
+def _is_own_gradient(trial: "Trial", objective: Objective, name: str, got: np.ndarray) -> bool:
+    loss = objective.evaluate(trial.student, objective.params)[0]
+    directions, slopes = _slopes(trial, objective, name)
+    claimed = directions.reshape(_DIRECTIONS, -1) @ got.ravel()
+    noise = _FLOAT32_ROUNDING * abs(loss) / objective.step
+    scale = np.abs(slopes).max()
+    if not (scale > 2 * noise and np.abs(claimed - slopes).max() <= _NUMERIC_TOLERANCE * scale + noise):
+        return False
+    return all(
+        other(trial.student, objective.params)[0] != loss
+        and not matches(objective.gradient(trial.student, name, other), got)
+        for other in objective.variations
+    )
+
+
+def _numeric_gradient(solver: Solver, objective: Objective, name: str) -> np.ndarray:
+    shape, size = objective.params[name].shape, objective.params[name].size
+    units = (np.eye(1, size, index).reshape(shape) for index in range(size))
+    return np.array([objective.slope(solver, name, unit) for unit in units]).reshape(shape)
+
+
+def _factor_of_all(trial: "Trial", objective: Objective) -> float | None:
+    """The one factor by which all of several gradients are off, if there is one."""
+    try:
+        got, expected = (
+            np.concatenate([objective.gradient(solver, name).ravel() for name in objective.params])
+            for solver in (trial.student, trial.reference)
+        )
+    except Failed:
+        return None
+    factor = common_factor(got, expected) if len(objective.params) > 1 else None
+    return None if factor is None or abs(factor - 1) < 1e-3 else factor

@@ -1,0 +1,221 @@
+"""Judges a training loop by how it moves the parameters, whatever its sampling and its optimiser.
+
+Two kinds of data make the loop's choices visible from outside. When all rows are alike, every batch has
+the same gradient, so the distance moved tells the rate. When each row has an input of its own, only the
+weights of the rows that were used move, so they can be counted.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches
+from grader.verdicts import Failed, Passed
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One short run, always from the same parameters. At this rate the gradient hardly changes.
+
+    The rows have one label. `rows="own input"` is the identity matrix and one more input that is always
+    zero, with the same weights for every input. The gradient's norm must be under 1, to escape clipping.
+    """
+
+    rows: Literal["alike", "own input"] = "alike"
+    count: int = 4
+    batch_size: int = 4
+    steps: int = 1
+    rate: float = 5e-4
+    decay: float = 1.0
+    reg: float = 0.0
+    momentum: float | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    moves: Mapping[str, np.ndarray]  # each parameter's change
+    input_moves: np.ndarray  # the change of the first layer's weights, with one row for each input
+    losses_recorded: int | None
+    gradient: np.ndarray | None = None  # at the start, in the order of `distance`
+
+    @property
+    def distance(self) -> np.ndarray:
+        return np.concatenate([move.ravel() for move in self.moves.values()])
+
+    @property
+    def input_distances(self) -> np.ndarray:
+        """How far each row's weights moved, beside those of the input that no row has."""
+        return np.asarray(np.abs(self.input_moves[:-1] - self.input_moves[-1]).sum(axis=1))
+
+    @property
+    def rows_used(self) -> int:
+        return int(np.count_nonzero(self.input_distances > 1e-3 * self.input_distances.max()))
+
+
+Train = Callable[[Settings], Run]
+
+_START = Settings()
+_LOOSELY = 0.05
+_STILL = "training changes no parameter"
+
+
+def expect_rate_honoured(train: Train) -> Passed:
+    one, double = expect_movement(train, _START), train(replace(_START, rate=2 * _START.rate))
+    if not matches(double.distance, 2 * one.distance, _LOOSELY):
+        ratio = _length(double) / _length(one)
+        diagnosis = "The update does not use learning_rate." if abs(ratio - 1) < 1e-6 else None
+        raise Failed(
+            f"At twice the learning rate, one step should go twice as far; it went {ratio:.3g} times as far.",
+            _moves_at_rate_zero(train, _START) or diagnosis,
+        )
+    if still := [name for name, move in one.moves.items() if not move.any()]:
+        raise Failed(f"A step left {' and '.join(still)} unchanged.", "Every parameter needs its update.")
+    # Other optimisers scale their steps in ways of their own; only plain descent has one right length.
+    if one.gradient is not None and matches(
+        train(replace(_START, steps=2)).distance, 2 * one.distance, _LOOSELY
+    ):
+        factor = common_factor(one.distance, _START.rate * one.gradient, 0.01)
+        if factor and abs(abs(factor) - 1) > _LOOSELY:
+            scaled = describe_factor(round(abs(factor), 3), Clues({"batch_size": _START.batch_size}))
+            raise Failed(
+                f"One step was {abs(factor):.3g} × the rate × the gradient.", f"The step is {scaled}."
+            )
+    return Passed()
+
+
+def expect_decay_honoured(train: Train) -> Passed:
+    """Over 6 epochs of 5 steps, a rate decayed once an epoch has on average been decayed 2.5 times.
+
+    Momentum weighs early steps more (down to 1.5), and an epoch may be counted at its start (up to 3.5).
+    """
+    steady, decay = Settings(count=10, batch_size=2, steps=30, rate=2e-5), 0.95
+    ratio = _length(train(replace(steady, decay=decay))) / _length(expect_movement(train, steady))
+    times = math.log(max(ratio, 1e-9)) / math.log(decay)
+    if 1.3 <= times <= 3.8:
+        return Passed()
+    diagnoses = {
+        "The rate that the update uses is not changed by learning_rate_decay.": abs(times) < 0.05,
+        "The rate grows instead of shrinking.": times < -1,
+        "The decay does not accumulate: each epoch must shrink the rate of the one before.": 0.5
+        < times
+        < 1.05,
+        "The rate decays after every step, not after every epoch.": 8 < times < 16,
+    }
+    raise Failed(
+        f"With a decay of {decay}, 6 epochs should go about {decay**2.5:.2f} times as far as with none; "
+        f"they went {ratio:.2f} times as far.",
+        next((text for text, fits in diagnoses.items() if fits), None),
+    )
+
+
+def expect_batch_size_honoured(train: Train) -> Passed:
+    for size in (3, 6):
+        single = Settings("own input", count=61, batch_size=size)
+        run = expect_movement(train, single)
+        # If one step was asked for and more were taken, that is the step count's mistake.
+        steps = max(run.losses_recorded or 1, 1)
+        if steps > 1 and size < run.rows_used <= steps * size:
+            continue
+        if not any(_batch_has(size, attempt) for attempt in _on_more_rows(train, single)):
+            whole = "Every step uses the whole training set." if run.rows_used == single.count else None
+            raise Failed(f"With batch_size={size}, one step used {run.rows_used} different rows.", whole)
+    if (run := train(Settings("own input", count=61, batch_size=3, steps=5))).rows_used <= 3:
+        message = f"Five steps with batch_size=3 used only {run.rows_used} of 61 rows."
+        raise Failed(message, "Every step uses the same batch." if run.losses_recorded == 5 else None)
+    return Passed()
+
+
+def expect_steps_honoured(train: Train, argument: str = "num_iters") -> Passed:
+    for steps in (1, 5):
+        settings = Settings("own input", count=61, batch_size=1, steps=steps)
+        run = train(settings)
+        # Too many rows in the right number of steps is the batch size's mistake.
+        if not run.distance.any() or (run.rows_used > steps and run.losses_recorded != steps):
+            counts_epochs = run.rows_used > settings.count / 2
+            raise Failed(
+                f"With {argument}={steps} and batches of one row, it used {run.rows_used} rows.",
+                f"{argument} counts epochs here, but should count updates." if counts_epochs else None,
+                cause=_STILL if not run.distance.any() else None,
+            )
+    for steps in (1, 6):  # the second is in the middle of a later epoch
+        fewer, more = (train(Settings(count=20, steps=count)) for count in (steps, steps + 1))
+        if not _length(more) > 1.02 * _length(fewer):
+            raise Failed(f"With {argument}={steps + 1}, it went no further than with {argument}={steps}.")
+    return Passed()
+
+
+def expect_reg_honoured(train: Train) -> Passed:
+    """Only the penalty moves the weights of an input that is always zero."""
+    plain = Settings("own input", count=61, batch_size=3)
+    without, weak, strong = (
+        expect_movement(train, replace(plain, reg=reg)).input_moves[-1] for reg in (0.0, 0.2, 0.4)
+    )
+    if np.array_equal(without, weak) and np.array_equal(weak, strong):
+        raise Failed(
+            "A step with reg=0.4 was the same as one with reg=0.", "reg does not reach the gradient."
+        )
+    return Passed()
+
+
+def expect_momentum(train: Train) -> Passed:
+    """Under a constant gradient, each step's gain on the last is `momentum` times the gain before."""
+    settings = Settings(rate=2e-4, momentum=0.6)
+    plain, first = (
+        expect_movement(train, replace(settings, steps=3, momentum=m)) for m in (0.0, settings.momentum)
+    )
+    if np.array_equal(plain.distance, first.distance):
+        raise Failed("Not attempted: `momentum` changes nothing.")
+    if stray := _moves_at_rate_zero(train, settings):
+        raise Failed("With momentum=0.6 and a learning rate of 0, the parameters moved.", stray)
+    positions = [train(replace(settings, steps=steps)).moves for steps in (1, 2, 3)]
+    for name in first.moves:
+        lengths = np.diff([0.0, *(np.abs(moves[name]).sum() for moves in positions)])
+        gains = np.diff(lengths)
+        if not (gains[0] > 0.1 * lengths[0] and abs(gains[1] / gains[0] - 0.6) < 0.06):
+            seen = " : ".join(f"{length / lengths[0]:.2f}" for length in lengths)
+            forgets = matches(lengths, np.full(3, lengths[0]), 0.02)
+            raise Failed(
+                f"With momentum=0.6 and a constant gradient, the first steps of {name} should grow as "
+                f"1.00 : 1.60 : 1.96. They went {seen}.",
+                "The velocity is not carried from one step to the next." if forgets else None,
+            )
+    return Passed()
+
+
+def expect_movement(train: Train, settings: Settings = _START) -> Run:
+    run = train(settings)
+    if not np.isfinite(run.distance).all():
+        raise Failed(
+            "After a few small steps, some parameters are NaN or infinite.", cause="training gives NaN"
+        )
+    if not run.distance.any():
+        taken = (
+            "No step is taken." if run.losses_recorded == 0 else "The updates do not reach the parameters."
+        )
+        raise Failed(f"Training for {settings.steps} step(s) changed no parameter.", taken, cause=_STILL)
+    return run
+
+
+def _moves_at_rate_zero(train: Train, settings: Settings) -> str | None:
+    if train(replace(settings, rate=0.0)).distance.any():
+        return "The parameters move even at a rate of 0. Does a velocity start at the weights, not at zero?"
+    return None
+
+
+def _on_more_rows(train: Train, settings: Settings) -> Iterator[Run]:
+    """Sampling with replacement may draw a row twice; with more rows it will not do so every time."""
+    return (train(replace(settings, count=count)) for count in (settings.count, 100, 150, 300, 600))
+
+
+def _batch_has(size: int, run: Run) -> bool:
+    if not 0 < run.rows_used < size:
+        return run.rows_used == size
+    distances = np.sort(run.input_distances)[-run.rows_used :]
+    return bool(abs((distances / distances[0]).sum() - size) < 0.1)  # a row drawn twice moves twice as far
+
+
+def _length(run: Run) -> float:
+    return float(np.abs(run.distance).sum())

@@ -1,0 +1,62 @@
+"""Parse arguments, call, render. A command's module is imported only when it is the one that runs."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from grader.errors import GraderError, InputError
+
+# Each command's module in this package, and what it does. Anything else is a path to grade.
+COMMANDS = {
+    "data": ("data", "fetch or list the real data sets"),
+    "list": ("listing", "list the assignments"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # The grader's own arrays are tiny, and starting BLAS threads for them costs time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    if arguments and arguments[0] in COMMANDS:
+        name = arguments.pop(0)
+        module, description = COMMANDS[name]
+        parser = argparse.ArgumentParser(f"python -m grader {name}", description=description)
+    else:
+        others = "".join(f"\n  {name:<12}{description}" for name, (_, description) in COMMANDS.items())
+        module, parser = (
+            "grade",
+            argparse.ArgumentParser(
+                "python -m grader",
+                description="Grade one submission.",
+                epilog=f"other commands, each with its own --help:{others}",
+                formatter_class=argparse.RawDescriptionHelpFormatter,
+            ),
+        )
+    command = importlib.import_module(f"{__name__}.{module}")
+    command.add_arguments(parser)
+    options = parser.parse_args(arguments)
+    try:
+        status: int = command.run(options)
+    except KeyboardInterrupt:
+        return 130
+    except InputError as error:
+        return _refuse(str(error), 2)
+    except (GraderError, OSError) as error:
+        return _refuse(f"the grader could not do its work: {error}", 3)
+    except Exception as error:  # Python's own status, 1, would say that points were lost
+        if os.environ.get("GRADER_DEBUG"):
+            raise
+        return _refuse(f"a fault of the grader ({type(error).__name__}). Set GRADER_DEBUG=1 to see where.", 3)
+    return status
+
+
+def _refuse(reason: str, status: int) -> int:
+    from grader.result import printable
+
+    print(f"error: {printable(reason)}", file=sys.stderr)
+    return status

@@ -1,0 +1,86 @@
+"""python -m grader PATH"""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.cli.options import add_grading_options
+from grader.errors import InputError
+from grader.sandbox.host import Sandbox
+
+if TYPE_CHECKING:
+    from grader.grading import Progress
+    from grader.result import Result
+    from grader.rubric import Check
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, help="a submission: a folder, a zip or tar file, or one file")
+    add_grading_options(parser)
+    parser.add_argument("--json", metavar="FILE", type=Path, help="also write the result as JSON")
+    parser.add_argument("--html", metavar="FILE", type=Path, help="also write the report as one web page")
+
+
+def run(options: argparse.Namespace) -> int:
+    # Found out now, not after two hours of training.
+    for file in filter(None, (options.json, options.html)):
+        if file.is_dir() or not file.parent.is_dir():
+            raise InputError(f"Cannot write {file}: it must be a file in a folder that exists.")
+    if options.data and not options.data.exists():
+        raise InputError(f"The data folder {options.data} does not exist.")
+    with Sandbox() as sandbox:
+        result = _grade(sandbox, options)
+    _report(result, options)
+    return result.exit_status
+
+
+def _grade(sandbox: Sandbox, options: argparse.Namespace) -> "Result":
+    # Imported only now, while the sandbox loads its own libraries on another core.
+    from grader.course import Course
+    from grader.grading import Grader
+    from grader.submission.unpack import read_files
+
+    course = Course.open(options.course, options.seed)
+    files = read_files(options.path)
+    rubric, submission = course.prepare(options.path.resolve().name, files, options.assignment)
+    sandbox.hide([course.folder, options.path])
+    grader = Grader(sandbox, course.secret, options.quick, options.data, options.engine)
+    with contextlib.closing(grader), _progress() as progress:
+        return grader.grade(rubric, submission, progress)
+
+
+def _report(result: "Result", options: argparse.Namespace) -> None:
+    from grader.reports import json, terminal
+
+    terminal.show(result)
+    if options.json:
+        options.json.write_text(json.render(result), encoding="utf-8")
+    if options.html:
+        from grader.reports import html
+
+        options.html.write_text(html.render(result), encoding="utf-8")
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator["Progress"]:
+    """Only checks that train take long enough to need it."""
+    with contextlib.ExitStack() as showing:
+
+        def announce(check: "Check") -> None:
+            showing.close()
+            if check.trains and not sys.stderr.isatty():
+                print(f"Checking: {check.title}", file=sys.stderr, flush=True)
+            elif check.trains:
+                from rich.console import Console
+                from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+                columns = (SpinnerColumn(), "Checking: {task.description}", TimeElapsedColumn())
+                spinner = Progress(
+                    *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+                )
+                showing.enter_context(spinner).add_task(check.title)
+
+        yield announce

@@ -1,0 +1,94 @@
+"""A course's folder: its secret, its settings and the instructor's own assignments."""
+
+import hashlib
+import importlib
+import os
+import sys
+import traceback
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from typing import Any
+
+from grader import assignments, settings
+from grader.errors import InputError
+from grader.rubric import Rubric
+from grader.secret import Secret, course_secret
+from grader.submission.arrange import Submission, arrange
+from grader.submission.unpack import Files
+
+OWN_ASSIGNMENTS = "assignments"
+
+
+@dataclass(frozen=True)
+class Course:
+    folder: Path
+    seed: int | None = None  # stands in for the secret
+    _rubrics: dict[str, Rubric] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    @classmethod
+    def open(cls, folder: Path | None = None, seed: int | None = None) -> "Course":
+        """The named folder, else that in GRADER_COURSE, else one among the user's settings."""
+        if folder and not folder.is_dir():
+            # A misspelt name must not quietly grade with default settings and a new secret.
+            raise InputError(f"The course folder {folder} does not exist. To start a course, make it first.")
+        if folder or os.environ.get("GRADER_COURSE"):
+            return cls(Path(folder or os.environ["GRADER_COURSE"]).resolve(), seed)
+        from platformdirs import user_config_path
+
+        return cls(user_config_path("ml-grader").resolve(), seed)
+
+    @cached_property
+    def secret(self) -> Secret:
+        return course_secret(self.folder, self.seed)
+
+    @cached_property
+    def own_names(self) -> list[str]:
+        own = sorted(path.parent.name for path in (self.folder / OWN_ASSIGNMENTS).glob("*/rubric.py"))
+        if taken := set(own) & set(assignments.names()):
+            raise InputError(f"The course's assignment {min(taken)} has the name of a built-in one.")
+        return own
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return settings.read(self.folder / settings.FILE, self.names())
+
+    def names(self) -> list[str]:
+        return [*assignments.names(), *self.own_names]
+
+    def rubric(self, name: str) -> Rubric:
+        """The assignment's rubric, as this course's settings change it."""
+        if name not in self._rubrics:
+            rubric = self._own_rubric(name) if name in self.own_names else assignments.load_rubric(name)
+            self._rubrics[name] = settings.apply(rubric, self.settings.get(name, {}))
+        return self._rubrics[name]
+
+    def recognise(self, files: Files) -> str:
+        return assignments.recognise(files, map(self.rubric, self.own_names))
+
+    def prepare(self, name: str, files: Files, assignment: str | None = None) -> tuple[Rubric, Submission]:
+        rubric = self.rubric(assignment or self.recognise(files))
+        return rubric, arrange(name, files, rubric)
+
+    def _own_rubric(self, name: str) -> Rubric:
+        """Each assignment's folder is a package, so that its rubric can say `from . import probes`."""
+        home = self.folder / OWN_ASSIGNMENTS
+        package = f"_course_{hashlib.sha256(bytes(home)).hexdigest()[:12]}"
+        if package not in sys.modules:
+            sys.modules[package] = module_from_spec(ModuleSpec(package, None, is_package=True))
+            sys.modules[package].__path__ = [str(home)]
+        try:
+            rubric = importlib.import_module(f"{package}.{name}.rubric").rubric
+        except Exception as error:
+            frames = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(str(home))
+            ]
+            place = (
+                f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else home / name / "rubric.py"
+            )
+            raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+        if not isinstance(rubric, Rubric) or rubric.name != name:
+            raise InputError(f"{home / name / 'rubric.py'} must set `rubric = Rubric({name!r}, …)`.")
+        return replace(rubric, folder=home / name / "reference")

@@ -1,0 +1,49 @@
+"""Cuts the solutions out of a marked file. Anything doubtful stops it, so that nothing leaks."""
+
+import re
+from difflib import get_close_matches
+
+from grader.errors import GraderError
+
+_CODE_MARKER = re.compile(
+    r"(?P<indent>\s*)# (?:(?P<begin>BEGIN SOLUTION(?P<silent> NO PROMPT)?)|END SOLUTION)"
+)
+_TEXT_MARKER = re.compile(
+    r"(?P<indent>\s*)<!-- (?:(?P<begin>BEGIN SOLUTION(?P<silent> NO PROMPT)?)|END SOLUTION) -->"
+)
+_SPELLINGS = ("BEGINSOLUTION", "ENDSOLUTION", "STARTSOLUTION", "SOLUTIONBEGIN", "SOLUTIONEND")
+
+CODE_PROMPT = 'raise NotImplementedError("write this part")'
+TEXT_PROMPT = "*Write your answer here.*"
+
+
+def strip_solutions(text: str, name: str, is_code: bool = True) -> str:
+    marker, prompt = (_CODE_MARKER, CODE_PROMPT) if is_code else (_TEXT_MARKER, TEXT_PROMPT)
+    kept: list[str] = []
+    opened_at = 0
+    for number, line in enumerate(text.splitlines(keepends=True), 1):
+        match = marker.fullmatch(line.rstrip())
+        if not match and _resembles_marker(line, is_code):
+            raise GraderError(
+                f"{name}, line {number}: {line.strip()!r} looks like a misspelt solution marker."
+            )
+        if not match:
+            kept += [] if opened_at else [line]
+        elif bool(match["begin"]) == bool(opened_at):
+            problem = "begins inside another" if opened_at else "ends, but none has begun"
+            raise GraderError(f"{name}, line {number}: a solution {problem}.")
+        else:
+            opened_at = number if match["begin"] else 0
+            kept += [f"{match['indent']}{prompt}\n"] if match["begin"] and not match["silent"] else []
+    if opened_at:
+        raise GraderError(f"{name}, line {opened_at}: this solution never ends.")
+    return "".join(kept)
+
+
+def _resembles_marker(line: str, is_code: bool) -> bool:
+    """Both markers of a pair may be misspelt alike, and would then balance."""
+    if re.search(r"(BEGIN|END|START)[ _-]*SOLUTION", line):
+        return True
+    comment = line.partition("#" if is_code else "<!--")[2]
+    letters = re.sub(r"[^A-Z]", "", comment.upper()).removesuffix("NOPROMPT")
+    return bool(get_close_matches(letters, _SPELLINGS, cutoff=0.8))

@@ -1,0 +1,1 @@
+"""Renderers of a result. They judge nothing."""

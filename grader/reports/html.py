@@ -1,0 +1,49 @@
+"""One self-contained page: no script, and nothing fetched."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from grader.reports.outline import STATUS_WORDS, Outline
+from grader.result import Result
+
+# The plotting area within a curve's 640 × 260 picture.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 620, 12, 216
+
+
+@cache
+def templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
+    return jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+    )
+
+
+def render(result: Result) -> str:
+    page = templates().get_template("report.html")
+    return page.render(result=result, outline=Outline(result), words=STATUS_WORDS, plot=_plot)
+
+
+def _plot(curve: Mapping[str, Any]) -> dict[str, Any]:
+    values, quarters = curve["values"], [0, 0.25, 0.5, 0.75, 1]
+    low, span = min(values), (max(values) - min(values)) or 1.0
+
+    def x(share: float) -> float:
+        return round(_LEFT + share * (_RIGHT - _LEFT), 1)
+
+    def y(share: float) -> float:
+        return round(_BOTTOM - share * (_BOTTOM - _TOP), 1)
+
+    points = (
+        f"{x(index / (len(values) - 1))},{y((value - low) / span)}" for index, value in enumerate(values)
+    )
+    return {
+        "points": " ".join(points),
+        "x_ticks": [(x(share), f"{share * curve['steps']:,.0f}") for share in quarters],
+        "y_ticks": [(y(share), f"{low + share * span:.3g}") for share in quarters],
+        "left": _LEFT,
+        "right": _RIGHT,
+    }

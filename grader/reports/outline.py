@@ -1,0 +1,133 @@
+"""What a report says, and in which order, whatever it is drawn with."""
+
+from dataclasses import dataclass
+
+from grader.result import FAILURES, CheckResult, Result
+
+STATUS_WORDS = {
+    "passed": "passed",
+    "failed": "failed",
+    "timed_out": "timed out",
+    "crashed": "crashed",
+    "blocked": "blocked",
+    "pending": "to be marked",
+    "not_run": "not run",
+    "grader_error": "grader error",
+}
+_SECTION_TITLES = {
+    "api": "Interface",
+    "forward": "Forward pass",
+    "gradient": "Gradients",
+    "predict": "Prediction",
+    "train": "Training",
+    "extra": "Extra credit",
+}
+_CONFINEMENT = {
+    "landlock": "Confined by Landlock and seccomp",
+    "user": "Confined as a separate user, with seccomp",
+    "none": "Not confined: run in a separate process, under limits",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    checks: list[CheckResult]
+
+    @property
+    def points(self) -> str:
+        score, most = sum(c.score for c in self.checks), sum(c.max_score for c in self.checks)
+        return f"{score:g} / {most:g}" if most else ""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        statuses = [check.status for check in self.checks]
+        return {status: statuses.count(status) for status in STATUS_WORDS if status in statuses}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A first cause, and the failures that follow from it."""
+
+    check: CheckResult
+    followers: list[CheckResult]
+
+    @property
+    def cost(self) -> str:
+        lost = sum(check.lost for check in (self.check, *self.followers))
+        if lost:
+            return f"{lost:g} point{'s' * (lost != 1)} lost"
+        return "extra credit" if self.check.is_extra else "no points lost"
+
+
+@dataclass(frozen=True)
+class Outline:
+    result: Result
+
+    @property
+    def headline(self) -> str:
+        extra = sum(check.score for check in self.result.checks if check.is_extra)
+        regular = f"{self.result.score - extra:g} / {self.result.max_score:g}"
+        return f"{regular} + {extra:g} extra" if extra else regular
+
+    @property
+    def standing(self) -> str:
+        """Where the points that were not earned are."""
+        regular = [check for check in self.result.checks if not check.is_extra]
+        amounts = {
+            "lost": sum(check.lost for check in regular),
+            "to be marked by a person": sum(c.max_score for c in regular if c.status == "pending"),
+            "not run": sum(c.max_score for c in regular if c.status == "not_run"),
+            "held up by a grader error": sum(c.max_score for c in regular if c.status == "grader_error"),
+        }
+        parts = [f"{amount:g} {what}" for what, amount in amounts.items() if amount]
+        state = "Final" if self.result.final else "Not final"
+        return f"{state}. Points: {', '.join(parts)}." if parts else f"{state}."
+
+    @property
+    def caveat(self) -> str | None:
+        if self.result.data != "practice":
+            return None
+        return (
+            f"Accuracy is provisional: it was measured on {self.result.data_title}. "
+            "Get the real data with `python -m grader data fetch`, or name its folder with --data."
+        )
+
+    @property
+    def sections(self) -> list[Section]:
+        groups: dict[str, list[CheckResult]] = {}
+        for check in sorted(self.result.checks, key=lambda check: check.group == "advice"):
+            groups.setdefault(check.group, []).append(check)
+        return [
+            Section(_SECTION_TITLES.get(g, g.replace("_", " ").capitalize()), c) for g, c in groups.items()
+        ]
+
+    @property
+    def problems(self) -> list[Problem]:
+        failed = {check.id: check for check in self.result.checks if check.status in FAILURES}
+        first_causes = [check for check in failed.values() if check.follows not in failed]
+        problems = [Problem(c, [f for f in failed.values() if f.follows == c.id]) for c in first_causes]
+        return sorted(
+            problems, key=lambda problem: not any(c.lost for c in (problem.check, *problem.followers))
+        )
+
+    @property
+    def measurements(self) -> list[CheckResult]:
+        return [
+            check for check in self.result.checks if check.status == "passed" and check.measured is not None
+        ]
+
+    def open_checks(self, status: str) -> dict[str, list[CheckResult]]:
+        """The checks with a status that is no verdict, gathered by their message."""
+        gathered: dict[str, list[CheckResult]] = {}
+        for check in self.result.checks:
+            if check.status == status:
+                gathered.setdefault(check.message, []).append(check)
+        return gathered
+
+    @property
+    def footer(self) -> str:
+        result = self.result
+        data = f" Data: {result.data_title}." if result.data_title else ""
+        secret = f" Course secret's fingerprint: {result.secret_fingerprint}."
+        return f"{_CONFINEMENT[result.confinement]}.{data}{secret}"

@@ -1,0 +1,123 @@
+"""The one immutable result of a grading, from which every report is made."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from grader.errors import InputError
+
+FORMAT = 1
+
+Status = Literal["passed", "failed", "timed_out", "crashed", "blocked", "pending", "not_run", "grader_error"]
+DataKind = Literal["real", "practice", "none"]
+
+FAILURES = ("failed", "timed_out", "crashed", "blocked")
+OPEN = ("pending", "not_run", "grader_error")
+
+# Control characters, those that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Students' text with whatever a terminal would act on spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A figure's data. A curve has `values`; a confusion matrix has `classes` and rows of `counts`."""
+
+    kind: Literal["curve", "confusion"]
+    title: str
+    data: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    id: str
+    title: str
+    status: Status
+    score: float
+    max_score: float
+    message: str = ""
+    diagnosis: str | None = None
+    measured: float | None = None
+    where: str | None = None  # the student's own lines
+    follows: str | None = None  # the check whose failure this one comes from
+
+    def __post_init__(self) -> None:
+        for name in ("message", "diagnosis", "where"):
+            if text := getattr(self, name):
+                object.__setattr__(self, name, printable(text))
+        if self.measured is not None:
+            object.__setattr__(
+                self, "measured", float(self.measured) if math.isfinite(self.measured) else None
+            )
+
+    @property
+    def group(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def is_extra(self) -> bool:
+        return self.group == "extra"
+
+    @property
+    def lost(self) -> float:
+        """Extra credit that was not won is not lost."""
+        return self.max_score - self.score if self.status in FAILURES and not self.is_extra else 0.0
+
+
+@dataclass(frozen=True)
+class Result:
+    assignment: str
+    title: str
+    submission: str
+    checks: tuple[CheckResult, ...]
+    data: DataKind = "none"
+    data_title: str | None = None
+    confinement: str = "none"
+    secret_fingerprint: str = ""
+    submission_hash: str = ""
+    output: str = ""  # the end of what the submission printed
+    alerts: tuple[str, ...] = ()  # for the instructor alone
+    exhibits: tuple[Exhibit, ...] = field(default=())
+
+    @property
+    def score(self) -> float:
+        """With extra credit, so it can pass `max_score`."""
+        return round(sum(check.score for check in self.checks), 6)
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(check.max_score for check in self.checks if not check.is_extra), 6)
+
+    @property
+    def final(self) -> bool:
+        return self.data != "practice" and not any(check.status in OPEN for check in self.checks)
+
+    @property
+    def exit_status(self) -> int:
+        if any(check.status == "grader_error" for check in self.checks):
+            return 3
+        return int(any(check.lost for check in self.checks))
+
+    def __getitem__(self, check_id: str) -> CheckResult:
+        return {check.id: check for check in self.checks}[check_id]
+
+    def to_json(self) -> dict[str, Any]:
+        totals = {"score": self.score, "max_score": self.max_score, "final": self.final}
+        parts = {name: [vars(part) for part in getattr(self, name)] for name in ("checks", "exhibits")}
+        return {"format": FORMAT, "assignment": self.assignment, **totals, **vars(self), **parts}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Result":
+        if stored.get("format") != FORMAT:
+            raise InputError(f"This grader reads results of format {FORMAT}, not {stored.get('format')!r}.")
+        values = {item.name: stored[item.name] for item in fields(cls) if item.name in stored}
+        values["checks"] = tuple(CheckResult(**check) for check in stored["checks"])
+        values["exhibits"] = tuple(Exhibit(**exhibit) for exhibit in stored["exhibits"])
+        values["alerts"] = tuple(stored["alerts"])
+        return cls(**values)

@@ -1,0 +1,82 @@
+"""An assignment's marking scheme: its files, its limits and its checks."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader import paths
+from grader.errors import InputError
+from grader.sandbox.limits import CALL_LIMITS, TRAINING_LIMITS, Limits
+from grader.verdicts import Passed
+
+if TYPE_CHECKING:
+    from grader.trial import Trial
+
+Judge = Callable[["Trial"], Passed]
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str  # "group.name"; the group "extra" is extra credit
+    title: str
+    judge: Judge
+    points: float = 0
+    needs: tuple[str, ...] = ()  # earlier checks that must pass for this one to run
+    trains: bool = False  # on a data set, so that --quick leaves it out
+    threshold: float | None = None
+
+
+@dataclass
+class Rubric:
+    name: str
+    title: str
+    files: tuple[str, ...]  # what students write; the template has these with the solutions cut out
+    given: tuple[str, ...] = ()  # what they get whole; supplied if a submission leaves them out
+    imports: tuple[str, ...] = ("numpy",)
+    preload: tuple[str, ...] = ()  # slow imports that every submission makes, loaded once for all
+    call_limits: Limits = CALL_LIMITS
+    training_limits: Limits = TRAINING_LIMITS
+    folder: Path | None = None  # of the reference solution, unless it is one of the project's
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def reference(self) -> Path:
+        return self.folder or paths.REFERENCE / self.name
+
+    def given_files(self) -> dict[str, bytes]:
+        own, shared = self.reference, paths.REFERENCE / "given"
+        return {name: ((own if (own / name).exists() else shared) / name).read_bytes() for name in self.given}
+
+    def add(self, *checks: Check) -> None:
+        for check in checks:
+            earlier = {known.id for known in self.checks}
+            if not re.fullmatch(r"\w+\.[\w.]+", check.id) or check.id in earlier:
+                raise InputError(f"{self.name}: the check id {check.id!r} must be a new group.name.")
+            if unknown := set(check.needs) - earlier:
+                raise InputError(
+                    f"{self.name}: {check.id} needs {min(unknown)}, which does not come before it."
+                )
+            self.checks.append(check)
+
+    def check(
+        self,
+        id: str,
+        points: float = 0,
+        needs: str | Iterable[str] = (),
+        trains: bool = False,
+        threshold: float | None = None,
+    ) -> Callable[[Judge], Judge]:
+        """Add the decorated function as a check. Its docstring's first line is the check's title."""
+
+        def decorate(judge: Judge) -> Judge:
+            title = (judge.__doc__ or id).strip().partition("\n")[0].rstrip(".")
+            self.add(Check(id, title, judge, points, as_ids(needs), trains, threshold))
+            return judge
+
+        return decorate
+
+
+def as_ids(needs: str | Iterable[str]) -> tuple[str, ...]:
+    return (needs,) if isinstance(needs, str) else tuple(needs)

@@ -1,0 +1,1 @@
+"""Runs student code in disposable, confined processes. `inside` is the part that runs there."""

@@ -1,0 +1,1 @@
+"""Keeps a worker from the solutions, the labels, other students and the network."""

@@ -1,0 +1,66 @@
+"""Parses a file in spite of syntax errors, so that one broken function costs only itself."""
+
+import ast
+import re
+import tokenize
+
+_DEFINITION = re.compile(r"(\s*)(?:async\s+)?def\s+(\w+)")
+_TOP_LEVEL_START = re.compile(r"(?!else\b|elif\b|except\b|finally\b)[\w@]")
+_MAX_REPAIRS = 50
+
+# The name under which a repaired module keeps its errors; each broken function raises its own.
+ERRORS = "__syntax_errors__"
+
+
+def parse(path: str) -> tuple[ast.Module, list[SyntaxError]]:
+    """The file's tree, with each function or top-level statement that does not compile replaced."""
+    try:
+        with tokenize.open(path) as file:
+            lines = file.read().split("\n")
+    except UnicodeDecodeError as error:
+        raise SyntaxError(f"the file is not saved as UTF-8: {error.reason}", (path, 1, 1, "")) from None
+    errors: list[SyntaxError] = []
+    while True:
+        source = "\n".join(lines)
+        try:
+            tree = ast.parse(source, path)
+            if re.search(r"\b(break|continue|nonlocal|global|await)\b|^return\b", source, re.MULTILINE):
+                compile(tree, path, "exec", dont_inherit=True)  # the parser lets misplaced ones through
+            return tree, errors
+        except SyntaxError as error:
+            before = list(lines)
+            _blank_out(lines, _broken_line(error, len(lines)), f"raise {ERRORS}[{len(errors)}]")
+            errors.append(error)
+            if lines == before or len(errors) > _MAX_REPAIRS:
+                raise errors[0] from None
+
+
+def _blank_out(lines: list[str], broken: int, replacement: str) -> None:
+    """Replace what encloses the broken line, keeping every other line's number."""
+    start = next((i for i in range(broken, -1, -1) if _starts_enclosing(lines[i], lines[broken])), 0)
+    header = _DEFINITION.match(lines[start])
+    depth = _indent(lines[start]) if header else 0
+    end = next((i for i in range(broken + 1, len(lines)) if _starts_sibling(lines[i], depth)), len(lines))
+    first = f"{header[1]}def {header[2]}(*args, **kwargs): {replacement}" if header else replacement
+    lines[start:end] = [first] + [""] * (end - start - 1)
+
+
+def _broken_line(error: SyntaxError, line_count: int) -> int:
+    # An empty block is reported at the line after it, which may be the next function's first.
+    opened = re.search(r"expected an indented block .* on line (\d+)", error.msg)
+    return min(int(opened[1]) if opened else error.lineno or 1, line_count) - 1
+
+
+def _starts_enclosing(line: str, broken: str) -> bool:
+    starts_function = _DEFINITION.match(line) and _indent(line) <= _indent(broken)
+    return bool(starts_function or _TOP_LEVEL_START.match(line))
+
+
+def _starts_sibling(line: str, depth: int) -> bool:
+    starts_definition = re.match(r"\s*(@|def\s|async\s|class\s)", line) and _indent(line) <= depth
+    return bool(starts_definition or _TOP_LEVEL_START.match(line))
+
+
+def _indent(line: str) -> int:
+    wide = line.expandtabs()
+    return len(wide) - len(wide.lstrip())

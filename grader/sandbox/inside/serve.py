@@ -1,0 +1,201 @@
+"""A worker's life: be confined, then answer requests until the grader ends it."""
+
+import contextlib
+import faulthandler
+import io
+import marshal
+import os
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox import wire
+from grader.sandbox.confinement import policy
+from grader.sandbox.inside import (
+    STACK_FILE,
+    THREAD_VARIABLES,
+    WORK_FOLDER,
+    audit,
+    engines,
+    libraries,
+    loader,
+    programs,
+    seeding,
+)
+
+_MAX_ALERTS = 20
+_PRINTED_PER_CALL = 1 << 20
+
+
+class _CappedOutput(io.TextIOWrapper):
+    """Drops what a call prints past its allowance, so that printing cannot use up its time."""
+
+    allowance: float = _PRINTED_PER_CALL
+
+    def write(self, text: str) -> int:
+        if self.allowance > 0:
+            self.allowance -= super().write(text)
+        return len(text)
+
+
+class Server:
+    def __init__(self) -> None:
+        # The channel moves off the standard streams, which the student's code is free to use.
+        self._requests, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._output = _CappedOutput(io.FileIO(1, "w", False), errors="replace", line_buffering=True)
+        sys.stdin, sys.stdout, sys.stderr = io.TextIOWrapper(io.FileIO(0)), self._output, self._output
+        self._pid = os.getpid()
+        self._alerts: set[str] = set()
+        self._probe_modules: dict[str, dict[str, Any]] = {}
+
+    def set_up(self) -> None:
+        setup = wire.read(self._requests)
+        scratch = Path(setup["scratch"])
+        folder = str(scratch / WORK_FOLDER)
+        stack = os.open(scratch / STACK_FILE, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        faulthandler.enable(stack, all_threads=False)
+        if sys.platform != "win32":
+            import resource
+
+            faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (setup["disk"], setup["disk"]))
+        os.chdir(folder)
+        os.environ.update(dict.fromkeys(("HOME", "TMPDIR", "MPLCONFIGDIR"), str(scratch)), DATASET="dataset")
+        tempfile.tempdir = None
+        sys.dont_write_bytecode = True
+        rules = list(zip(setup["paths"].split("\0"), setup["rights"], strict=False))
+        policy.confine(setup["confinement"], rules, scratch)
+        _use_threads(setup["threads"])
+
+        self._seed = setup["seed"]
+        seeding.replace_entropy()
+        allowed = engines.install(setup["engine"], setup["imports"])
+        guard = libraries.Guard(folder, allowed, self._notify)
+        own = [str(scratch), setup["data"]]
+        audit.install(
+            folder,
+            own,
+            setup["private"],
+            guard,
+            self._notify,
+            lambda: faulthandler.dump_traceback(stack, False),
+        )
+        sys.path.insert(0, folder)
+        sys.argv = [""]
+        self._code = loader.Code(folder, self._notify)
+
+    def serve(self) -> None:
+        while True:
+            request = wire.read(self._requests)
+            seeding.reseed(self._seed)
+            try:
+                reply = wire.encode({"value": self._answer(request)})
+            except BaseException as error:
+                reply = wire.encode({"error": self._describe(error)})
+            with contextlib.suppress(OSError, ValueError):
+                self._output.flush()
+            if os.getpid() != self._pid:
+                return  # the code forked, and this is the copy
+            self.send(reply)
+
+    def send(self, message: bytes) -> None:
+        self._replies.write(message)
+        self._replies.flush()
+
+    def _answer(self, request: dict[str, Any]) -> Any:
+        if "define" in request:
+            namespace = self._probe_modules[request["define"]] = {"__name__": request["define"]}
+            self._code.cut_off = request["cut_off"]
+            return exec(marshal.loads(request["code"].tobytes()), namespace)
+        if "script" in request:
+            return self._run(request["script"], request["watch"])
+        self._output.allowance = _PRINTED_PER_CALL
+        self._code.tolerate_top_level()
+        arguments, keywords = _writable(request["arguments"]), _writable(request["keywords"])
+        return self._probe(request["probe"])(self._code, *arguments, **keywords)
+
+    def _run(self, arguments: list[str], watch: list[str] | None) -> dict[str, Any]:
+        self._output.allowance = float("inf")
+        sys.argv = list(arguments)
+        seen: dict[str, Any] = {}
+        try:
+            if watch:
+                with contextlib.suppress(Exception):  # if it matters, the script will meet it too
+                    self._probe(watch)(self._code, seen)
+            programs.run_script(arguments)
+        except BaseException as error:
+            return {"seen": seen, "error": self._describe(error)}
+        return {"seen": seen}
+
+    def _probe(self, name: list[str]) -> Callable[..., Any]:
+        probe: Callable[..., Any] = self._probe_modules[name[0]][name[1]]
+        return probe
+
+    def _describe(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, NameError) and error.name:
+            error = self._code.failure_to_define(error.name) or error
+        steps = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        frames = [(code.co_filename, line, code.co_name) for code, line in steps]
+        if isinstance(error, SyntaxError) and str(error.filename).startswith(self._code.folder):
+            frames = [(str(error.filename), error.lineno or 1, "")]
+        try:
+            text = error.msg if isinstance(error, SyntaxError) else str(error)
+        except BaseException:
+            text = ""
+        folder = self._code.folder
+        return {
+            "type": type(error).__name__,
+            "kinds": [kind.__name__ for kind in type(error).__mro__],
+            "text": str(text)[:1000].replace(folder, ""),
+            "stack": [(f.removeprefix(folder), n, name) for f, n, name in frames if f.startswith(folder)][
+                -9:
+            ],
+        }
+
+    def _notify(self, kind: str, text: str) -> None:
+        if kind == "alert":
+            if text in self._alerts or len(self._alerts) >= _MAX_ALERTS:
+                return
+            self._alerts.add(text)
+        if os.getpid() == self._pid:
+            self.send(wire.encode({"notice": kind, "text": text}))
+
+
+def _use_threads(threads: int) -> None:
+    if threads > 1:
+        from threadpoolctl import threadpool_limits
+
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+        threadpool_limits(threads)
+
+
+def _writable(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, list):
+        return [_writable(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _writable(item) for key, item in value.items()}
+    return value
+
+
+def main() -> None:
+    server = Server()
+    try:
+        server.set_up()
+    except OSError as error:
+        server.send(wire.encode({"problem": str(error)}))
+    else:
+        server.send(wire.encode({"problem": None}))
+        with contextlib.suppress(EOFError):
+            server.serve()
+    os._exit(0)

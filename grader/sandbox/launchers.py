@@ -1,0 +1,130 @@
+"""The two ways to start a worker: forked from a warm server on Linux, or from scratch elsewhere."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+from grader import paths
+from grader.errors import GraderError
+from grader.sandbox.confinement import policy
+from grader.sandbox.inside import THREAD_VARIABLES
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    requests: IO[bytes]
+    replies: IO[bytes]
+    output: IO[bytes]
+
+
+class Launcher(Protocol):
+    def start(self, preload: Iterable[str]) -> Process:
+        """A new worker, in a process group of its own. `preload` names libraries that it will want."""
+
+    def reap(self, pid: int) -> int:
+        """Wait for a worker that has been killed; its exit status, negative for a signal."""
+
+    def close(self) -> None: ...
+
+
+def _start_python(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    search_path = [str(folder) for folder in (paths.PACKAGE.parent, *policy.library_folders())]
+    boot = f"import sys; sys.path[:] = {search_path!r}; import {module} as m; del sys.path[0]; m.main()"
+    kept = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    environment = {
+        **{name: os.environ[name] for name in kept if name in os.environ},
+        **dict.fromkeys(THREAD_VARIABLES, "1"),
+        "LANG": "C.UTF-8",
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": "0",
+        "MPLBACKEND": "Agg",
+        "MPLCONFIGDIR": str(paths.cache_folder() / "matplotlib"),
+    }
+    command = [sys.executable, "-c", boot, *arguments]
+    return subprocess.Popen(command, env=environment, start_new_session=True, **options)
+
+
+class ForkServer:
+    """The grader's end of `inside.forkserver`, which loads its libraries while the grader loads its own."""
+
+    def __init__(self, root: Path) -> None:
+        self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._lock = threading.Lock()
+        with theirs:
+            self._server = _start_python(
+                "grader.sandbox.inside.forkserver", str(root), stdin=theirs, stdout=subprocess.DEVNULL
+            )
+
+    def start(self, preload: Iterable[str]) -> Process:
+        requests, replies, output = os.pipe(), os.pipe(), os.pipe()
+        theirs = [requests[0], replies[1], output[1]]
+        ours = os.fdopen(requests[1], "wb"), os.fdopen(replies[0], "rb"), os.fdopen(output[0], "rb")
+        try:
+            return Process(self._ask({"preload": list(preload)}, theirs), *ours)
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+
+    def reap(self, pid: int) -> int:
+        return self._ask({"reap": pid}, [])
+
+    def close(self) -> None:
+        self._control.close()
+        self._server.wait()
+
+    def _ask(self, request: dict[str, Any], descriptors: list[int]) -> int:
+        with self._lock:
+            try:
+                socket.send_fds(self._control, [json.dumps(request).encode()], descriptors)
+                answer = json.loads(self._control.recv(1 << 16))
+            except (OSError, ValueError) as error:
+                raise GraderError("The process that starts workers has ended.") from error
+        if isinstance(answer, str):
+            raise GraderError(answer)
+        return int(answer)
+
+
+class Spawner:
+    """A new interpreter for each worker: fork is unsafe on macOS and absent on Windows."""
+
+    def __init__(self) -> None:
+        self._running: dict[int, subprocess.Popen[bytes]] = {}
+
+    def start(self, preload: Iterable[str]) -> Process:
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        child = _start_python("grader.sandbox.inside.serve", **pipes)
+        assert child.stdin and child.stdout and child.stderr
+        self._running[child.pid] = child
+        return Process(child.pid, child.stdin, child.stdout, child.stderr)
+
+    def reap(self, pid: int) -> int:
+        return self._running.pop(pid).wait()
+
+    def close(self) -> None:
+        for pid in list(self._running):
+            kill_tree(pid)
+            self.reap(pid)
+
+
+def kill_tree(pid: int) -> None:
+    if policy.strongest() == "none":
+        # Without the system-call filter, a child can leave the process group.
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            for process in [*psutil.Process(pid).children(recursive=True), psutil.Process(pid)]:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)

@@ -1,0 +1,151 @@
+"""Enforces a worker's limits from outside."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from grader.sandbox.launchers import kill_tree
+from grader.sandbox.limits import MB, Limits
+
+if TYPE_CHECKING:
+    import psutil
+
+Breach = Literal["time", "memory", "disk", "processes", "starved"]
+
+_TICK = 0.1
+# Only a machine that gives the worker almost no CPU gets this far, so it is not the student's fault.
+_WALL_CLOCK_FACTOR, _WALL_CLOCK_GRACE = 10, 60
+_MAX_FILES = 20_000
+
+
+@dataclass
+class Timer:
+    """One request's time: the CPU time of all its processes, plus the time in which they all slept.
+
+    Time spent waiting for a CPU is not counted, so that a loaded machine gives the same verdicts.
+    """
+
+    started: float = field(default_factory=time.monotonic)
+    seconds: float = 0.0
+
+
+class Watchdog:
+    """A thread that looks at the worker's process tree ten times a second, and kills it on a breach.
+
+    `overdue` is asked whether a request that has used so many seconds is to be stopped.
+    """
+
+    def __init__(self, pid: int, scratch: Path, limits: Limits, overdue: Callable[[float], bool]) -> None:
+        self.breach: Breach | None = None
+        self.timer: Timer | None = None
+        self._pid, self._scratch, self._limits, self._overdue = pid, scratch, limits, overdue
+        self._last_look: tuple[Timer | None, float, float] = (None, 0.0, 0.0)
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        ticks = 0
+        while not self._stopping.wait(_TICK):
+            ticks += 1
+            timer = self.timer
+            # Most requests take under a millisecond, and looking costs more than that.
+            if ticks % 5 == 0 or (timer and time.monotonic() - timer.started > _TICK / 2):
+                alive, self.breach = self._look(timer)
+                if self.breach or not alive:
+                    # A dead worker's children may hold its pipe open, and the grader is reading that.
+                    kill_tree(self._pid)
+                    return
+
+    def _look(self, timer: Timer | None) -> tuple[bool, Breach | None]:
+        import psutil
+
+        tree = _tree(self._pid)
+        if len(tree) > self._limits.processes:
+            return True, "processes"
+        alive, awake, cpu, memory = False, False, 0.0, 0
+        for process in tree:
+            with contextlib.suppress(psutil.Error), process.oneshot():
+                alive |= process.pid == self._pid and process.status() != psutil.STATUS_ZOMBIE
+                awake |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                cpu += sum(process.cpu_times()[:4])
+                memory += process.memory_info().rss
+        if memory > self._limits.memory and _memory_counted_once(tree, memory) > self._limits.memory:
+            return alive, "memory"
+        if _disk_exceeds(self._scratch, self._limits.disk):
+            return alive, "disk"
+        return alive, self._charge(timer, cpu, awake) if timer and alive else None
+
+    def _charge(self, timer: Timer, cpu: float, awake: bool) -> Breach | None:
+        now = time.monotonic()
+        last_timer, last_time, last_cpu = self._last_look
+        self._last_look = (timer, now, cpu)
+        if timer is last_timer:
+            worked = max(cpu - last_cpu, 0.0) / self._limits.threads
+            # Capped, because a laptop's lid may have been closed since the last look.
+            timer.seconds += worked if awake or worked else min(now - last_time, 2 * _TICK)
+        if self._overdue(timer.seconds):
+            return "time"
+        backstop = self._limits.seconds * _WALL_CLOCK_FACTOR + _WALL_CLOCK_GRACE
+        return "starved" if now - timer.started > backstop else None
+
+
+def _tree(pid: int) -> list["psutil.Process"]:
+    import psutil
+
+    members = []
+    if sys.platform == "win32":
+        with contextlib.suppress(psutil.Error):
+            members = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    else:
+        for candidate in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(candidate) == pid:
+                    members.append(psutil.Process(candidate))
+    return members
+
+
+def _memory_counted_once(tree: list["psutil.Process"], resident: int) -> int:
+    """Forked children share their parent's pages. Sharing them out is slow, so it is done last."""
+    import psutil
+
+    if len(tree) == 1 or sys.platform != "linux":
+        return resident
+    try:
+        return sum(process.memory_full_info().pss for process in tree)
+    except psutil.NoSuchProcess:
+        return 0
+    except psutil.AccessDenied:
+        return resident
+
+
+def _disk_exceeds(folder: Path, limit: int) -> bool:
+    size = count = 0
+    for parent, folders, files in os.walk(folder):
+        count += len(folders) + len(files)
+        if count > _MAX_FILES:
+            return True
+        for name in files:
+            with contextlib.suppress(OSError):
+                size += os.lstat(os.path.join(parent, name)).st_size
+    return size >= limit
+
+
+def describe(breach: Breach, limits: Limits) -> str:
+    return {
+        "time": f"did not finish within {limits.seconds:g} s",
+        "memory": f"used more than {limits.memory // MB:,} MB of memory",
+        "disk": f"wrote more than {limits.disk // MB:,} MB, or {_MAX_FILES:,} files, to disk",
+        "processes": f"started more than {limits.processes} processes",
+        "starved": "got almost no CPU time from this machine",
+    }[breach]

@@ -1,0 +1,106 @@
+"""The messages between grader and worker: size-capped JSON, then the raw bytes of its arrays.
+
+Whatever a worker sends is untrusted, so reading builds plain values only and checks every size first.
+"""
+
+import json
+import math
+import struct
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+
+MAX_JSON_BYTES = 4 << 20
+MAX_ARRAY_BYTES = 96 << 20
+MAX_DEPTH = 24
+
+_HEADER = struct.Struct("<II")
+_DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
+
+
+class WireError(Exception):
+    """A value is too large to send, or bytes are not a message."""
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for an object that is not plain data: only the name of its type crosses."""
+
+    type_name: str
+
+
+def encode(value: Any) -> bytes:
+    arrays = bytearray()
+    text = json.dumps(_flatten(value, arrays, MAX_DEPTH)).encode()
+    _check_sizes(len(text), len(arrays))
+    return b"".join((_HEADER.pack(len(text), len(arrays)), text, arrays))
+
+
+def read(stream: IO[bytes]) -> Any:
+    """The next message. Its arrays are read-only. Raises EOFError once the other side has gone."""
+    text_size, array_size = _HEADER.unpack(_exactly(stream, _HEADER.size))
+    _check_sizes(text_size, array_size)
+    text, arrays = _exactly(stream, text_size), _exactly(stream, array_size)
+    try:
+        return _rebuild(json.loads(text), arrays, MAX_DEPTH)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
+        raise WireError("the message is malformed") from error
+
+
+def _exactly(stream: IO[bytes], size: int) -> bytes:
+    data = stream.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data
+
+
+def _check_sizes(text_size: int, array_size: int) -> None:
+    if text_size > MAX_JSON_BYTES or array_size > MAX_ARRAY_BYTES:
+        raise WireError(
+            f"the answer is larger than {MAX_ARRAY_BYTES >> 20} MB of arrays "
+            f"or {MAX_JSON_BYTES >> 20} MB of other values"
+        )
+
+
+def _flatten(value: Any, arrays: bytearray, depth: int) -> Any:
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if depth == 0:
+        raise WireError(f"the answer is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, np.ndarray | np.generic):
+        array = np.asarray(value)
+        if array.dtype.kind == "f" and array.dtype.str not in _DTYPES:
+            array = array.astype(np.float64)
+        if array.ndim == 0 or array.dtype.str not in _DTYPES:
+            return _flatten(array.tolist(), arrays, depth - 1)
+        offset = len(arrays)
+        _check_sizes(0, offset + array.nbytes)
+        arrays += array.tobytes()
+        return {"array": [array.dtype.str, array.shape, offset]}
+    if isinstance(value, Mapping):
+        return {"dict": {str(key): _flatten(item, arrays, depth - 1) for key, item in value.items()}}
+    if isinstance(value, list | tuple | range | deque):
+        _check_sizes(len(value), 0)
+        return [_flatten(item, arrays, depth - 1) for item in value]
+    return {"opaque": value.type_name if isinstance(value, Opaque) else type(value).__name__}
+
+
+def _rebuild(node: Any, arrays: bytes, depth: int) -> Any:
+    if not isinstance(node, list | dict):
+        return node
+    if depth == 0:
+        raise ValueError("nested too deep")
+    if isinstance(node, list):
+        return [_rebuild(item, arrays, depth - 1) for item in node]
+    if "dict" in node:
+        return {key: _rebuild(item, arrays, depth - 1) for key, item in node["dict"].items()}
+    if "opaque" in node:
+        return Opaque(str(node["opaque"])[:80])
+    code, shape, offset = node["array"]
+    if len(shape) > 32 or not all(type(size) is int and 0 <= size <= MAX_ARRAY_BYTES for size in shape):
+        raise ValueError("not a shape")
+    # A view of the bytes that arrived: a claimed shape cannot make us allocate.
+    return np.frombuffer(arrays, _DTYPES[code], math.prod(shape), offset).reshape(shape)

@@ -1,0 +1,226 @@
+"""The grader's handle on one worker process."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import stat
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from grader import paths
+from grader.errors import GraderError
+from grader.sandbox import watchdog, wire
+from grader.sandbox.confinement import policy
+from grader.sandbox.host import Sandbox
+from grader.sandbox.inside import STACK_FILE, WORK_FOLDER, libraries
+from grader.sandbox.launchers import kill_tree
+from grader.sandbox.limits import CALL_LIMITS, Limits
+
+Frame = tuple[str, int, str]  # file, line, function
+
+DATA_LINK = "dataset"
+_OUTPUT_KEPT = 1 << 14
+# How long a call may stay in a function that has already looped until it was stopped.
+_SECONDS_IN_KNOWN_LOOP = 0.15
+_STACK_LINE = re.compile(r'File "(.+)", line (\d+) in (.+)')
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that a worker is given."""
+
+    files: Mapping[str, bytes]
+    imports: tuple[str, ...] = ("numpy",)  # what the code may use besides the standard library
+    limits: Limits = CALL_LIMITS
+    preload: tuple[str, ...] = ()
+    engine: str = "tfstyle"  # what `import tensorflow` gives
+    seed: int = 0
+    data: Path | None = None  # readable, as `dataset` in the working folder
+    also_readable: tuple[Path, ...] = ()
+
+
+@dataclass
+class Stopped(Exception):
+    """The worker is gone. `what` completes "It …"; `stack` has the student's frames, innermost last."""
+
+    what: str
+    breach: watchdog.Breach | None = None
+    stack: list[Frame] = field(default_factory=list)
+
+
+class Worker:
+    def __init__(
+        self, sandbox: Sandbox, job: Job, on_notice: Callable[[str, str], None] = lambda *_: None
+    ) -> None:
+        self.known_loops: set[tuple[str, str]] = set()
+        self.seconds = 0.0
+        self._sandbox, self._job, self._on_notice = sandbox, job, on_notice
+        self._output = b""
+        self._exit_status: int | None = None
+        self._ready = False
+        self._scratch = sandbox.new_folder()
+        self.folder = self._scratch / WORK_FOLDER
+        self._lay_out_files()
+        self._process = sandbox.launcher.start(job.preload)
+        self._reader = threading.Thread(target=self._keep_end_of_output, daemon=True)
+        self._reader.start()
+        self._watchdog = watchdog.Watchdog(self._process.pid, self._scratch, job.limits, self._overdue)
+        self._send(wire.encode(self._setup()))
+
+    def request(self, message: bytes) -> dict[str, Any]:
+        """Send an encoded request and wait for its reply. Raises Stopped if none will come."""
+        self._send(message)
+        if not self._ready:
+            self._await_confinement()
+        timer = self._watchdog.timer = watchdog.Timer()
+        try:
+            while "notice" in (reply := self._receive()):
+                self._on_notice(str(reply["notice"]), str(reply.get("text"))[:300])
+            return reply
+        except EOFError:
+            raise self._why_it_ended() from None
+        except wire.WireError:
+            self._end()
+            raise Stopped("wrote to the channel that carries its answers") from None
+        finally:
+            self._watchdog.timer = None
+            self.seconds = timer.seconds
+
+    def finish(self) -> str:
+        """End the process tree, keeping its files. Returns the end of what it printed."""
+        self._end()
+        return self._output.decode(errors="replace").replace(f"{self.folder}{os.sep}", "")
+
+    def read_file(self, name: str, limit: int) -> bytes | None:
+        """The start of a file that the worker wrote. A link or a pipe in its place is no file."""
+        return self._read_plain_file(self.folder / name, limit)
+
+    def close(self) -> None:
+        self._end()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _lay_out_files(self) -> None:
+        self.folder.mkdir()
+        for name, content in self._job.files.items():
+            if "/" in name:
+                (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(content)
+        if self._job.data and sys.platform == "win32":
+            shutil.copytree(self._job.data, self.folder / DATA_LINK)  # links need a privilege there
+        elif self._job.data:
+            (self.folder / DATA_LINK).symlink_to(self._job.data)
+
+    def _setup(self) -> dict[str, Any]:
+        job, sandbox = self._job, self._sandbox
+        rules: policy.Rules = []
+        if sandbox.confinement == "landlock":
+            unusable = libraries.installed_but_forbidden(job.imports, job.engine)
+            rules += policy.library_rules(sandbox.hidden | unusable | {paths.PACKAGE})
+            readable = [*job.also_readable, *([job.data] if job.data else [])]
+            rules += policy.worker_rules(self._scratch, readable, trains=job.data is not None)
+        return {
+            "scratch": str(self._scratch),
+            "confinement": sandbox.confinement,
+            "paths": "\0".join(path for path, _ in rules),
+            "rights": [rights for _, rights in rules],
+            "private": [f"{path}{os.sep}" for path in (*sandbox.hidden, paths.PACKAGE, sandbox.root)],
+            "data": str(job.data or self._scratch),
+            "imports": job.imports,
+            "engine": job.engine,
+            "threads": job.limits.threads,
+            "disk": job.limits.disk,
+            "seed": job.seed,
+        }
+
+    def _await_confinement(self) -> None:
+        """No student code has run before this message, so it can be believed."""
+        try:
+            problem = self._receive()["problem"]
+        except EOFError:
+            problem = self.finish().strip().rpartition("\n")[2] or "it ended at once"
+        if problem:
+            raise GraderError(f"A worker could not be set up: {problem}")
+        self._ready = True
+
+    def _send(self, message: bytes) -> None:
+        # Timed, because a worker that has stopped reading would block the write for ever.
+        self._watchdog.timer = watchdog.Timer() if self._ready else None
+        with contextlib.suppress(OSError):  # reading finds out why the worker has gone
+            self._process.requests.write(message)
+            self._process.requests.flush()
+
+    def _receive(self) -> dict[str, Any]:
+        reply = wire.read(self._process.replies)
+        if not isinstance(reply, dict):
+            raise wire.WireError("not a reply")
+        return reply
+
+    def _keep_end_of_output(self) -> None:
+        with self._process.output as stream:
+            while chunk := os.read(stream.fileno(), 1 << 16):
+                self._output = (self._output + chunk[-_OUTPUT_KEPT:])[-_OUTPUT_KEPT:]
+
+    def _overdue(self, seconds: float) -> bool:
+        out_of_time = seconds > self._job.limits.seconds
+        if not (out_of_time or (self.known_loops and seconds > _SECONDS_IN_KNOWN_LOOP)):
+            return False
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self._process.pid, signal.SIGUSR1)  # makes it write down where it is
+            time.sleep(0.05)
+        return out_of_time or any((file, name) in self.known_loops for file, _, name in self._stack())
+
+    def _stack(self) -> list[Frame]:
+        dumps = (self._read_plain_file(self._scratch / STACK_FILE, 1 << 20) or b"").decode(errors="replace")
+        prefix = f"{self.folder}{os.sep}"
+        frames = _STACK_LINE.findall(dumps.rpartition("most recent call first")[2])
+        return [
+            (file.removeprefix(prefix), int(line[:9]), function)
+            for file, line, function in reversed(frames)
+            if file.startswith(prefix)
+        ]
+
+    def _read_plain_file(self, path: Path, limit: int) -> bytes | None:
+        safely = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+        with contextlib.suppress(OSError):
+            if path.resolve().is_relative_to(self._scratch):
+                with open(path, "rb", opener=lambda name, flags: os.open(name, flags | safely)) as file:
+                    if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                        return file.read(limit)
+        return None
+
+    def _why_it_ended(self) -> Exception:
+        status = self._end(grace=True)
+        if breach := self._watchdog.breach:
+            what = watchdog.describe(breach, self._job.limits)
+            if breach == "starved":
+                return GraderError(f"The submission's process {what}.")
+            return Stopped(what, breach, self._stack())
+        if status >= 0:
+            return Stopped(f"ended its own process, with exit status {status}")
+        if -status == signal.SIGKILL and not self._killed_itself():
+            return GraderError("This machine killed the submission's process; it may be short of memory.")
+        return Stopped(f"crashed: {signal.strsignal(-status)} (signal {-status})", None, self._stack())
+
+    def _killed_itself(self) -> bool:
+        return bool(self._stack())  # it writes its stack down before it sends such a signal
+
+    def _end(self, grace: bool = False) -> int:
+        if self._exit_status is None:
+            if grace:
+                time.sleep(0.01)  # a process closes its pipes just before its exit status is fixed
+            self._watchdog.stop()
+            kill_tree(self._process.pid)
+            self._exit_status = self._sandbox.launcher.reap(self._process.pid)
+            self._reader.join(timeout=1)
+            for stream in (self._process.requests, self._process.replies):
+                with contextlib.suppress(OSError):
+                    stream.close()
+        return self._exit_status

@@ -1,0 +1,31 @@
+"""The one interface through which checks ask the student's code and the reference alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from grader.solvers import probes
+
+# The dotted name of a function of the submission, or a probe: a function of the rubric's that runs in
+# the worker. A probe's first argument finds the submission's names, and its file is sent there whole.
+Question = str | Callable[..., Any]
+
+
+class Solver(ABC):
+    def ask(self, question: Question, /, *arguments: Any, **keywords: Any) -> Any:
+        """The answer, as plain values and read-only arrays. Raises Failed if the code gives none.
+
+        Generators are seeded anew for each question, so asking again gives the same answer for free.
+        """
+        if isinstance(question, str):
+            return self.answer(probes.call, (question, *arguments), keywords)
+        return self.answer(question, arguments, keywords)
+
+    def later(self, question: Question, /, *arguments: Any, **keywords: Any) -> Callable[[], Any]:
+        """A question that is asked only if a diagnosis needs it, and is in a recording all the same."""
+        return lambda: self.ask(question, *arguments, **keywords)
+
+    @abstractmethod
+    def answer(
+        self, probe: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any: ...

@@ -1,0 +1,79 @@
+"""Turns an exception or a lost worker into a failure that shows the student's own line."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from grader.errors import GraderError
+from grader.sandbox.worker import Frame, Stopped
+from grader.verdicts import Failed, NotRun
+
+IMPORTS_CHECK = "api.imports"
+
+_PYTHON_2 = "This is Python 2 code, and the course uses Python 3."
+# The first pattern found in "Type: text" gives the diagnosis.
+_DIAGNOSES = {
+    r"Missing parentheses in call to|multiple exception types must be parenthesized": _PYTHON_2,
+    r"name '(xrange|raw_input|unicode|basestring|long)' is not|named 'cPickle'": _PYTHON_2,
+    r"no attribute '(iteritems|itervalues|iterkeys|has_key)'": _PYTHON_2,
+    r"^TabError": "The indentation mixes tabs and spaces.",
+    r"^RecursionError": "A function calls itself without end.",
+    r"^MemoryError": "An array is far too large, or too many are kept.",
+    r"^EOFError: EOF when reading a line": "It waits for keyboard input, and there is none while grading.",
+    r"could not be broadcast|non-broadcastable output": "Two arrays' shapes do not broadcast. NumPy lines "
+    "shapes up from the right, so look for a missing keepdims, a wrong axis or a transpose.",
+    r"not aligned|mismatch in its core dimension": "The inner sizes of a matrix product differ: "
+    "its factors are in the wrong order, or one needs transposing.",
+    r"'float' object cannot be interpreted as an integer": "A count is a float: `/` gives one, `//` does not.",
+    r"module 'numpy' has no attribute '(int|float|object|Inf|NaN)'": "Current NumPy no longer has this name.",
+}
+
+
+def from_error(error: Any, files: Mapping[str, bytes]) -> Exception:
+    try:
+        name, text, kinds = str(error["type"])[:80], str(error["text"])[:1000], set(error["kinds"])
+        stack = [(str(file)[:200], int(line), str(function)[:80]) for file, line, function in error["stack"]]
+    except (TypeError, ValueError, KeyError, OverflowError):
+        return Failed("It wrote to the channel that carries its answers.", status="crashed")
+    where, summary = show_lines(stack, files), f"{name}: {text}" if text else name
+    cause = f"{stack[-1][:2]}{name}" if stack else summary
+    if "Unsupported" in kinds:
+        return NotRun(f"{text} That is no mistake: grade this submission with --engine tensorflow.")
+    if "No space left on device" in text and shutil.disk_usage(tempfile.gettempdir()).free < 1 << 24:
+        return GraderError("This machine's disk is full.")
+    if "Forbidden" in kinds:
+        message = f"It computes with {text}, which this assignment does not allow."
+        return Failed(message, where=where, follows=IMPORTS_CHECK, status="blocked")
+    if "Missing" in kinds:
+        return Failed(text, cause=cause)
+    if "NotImplementedError" in kinds:
+        return Failed("This part is not written yet.", where=where, cause=cause)
+    diagnosis = next((hint for pattern, hint in _DIAGNOSES.items() if re.search(pattern, summary)), None)
+    if "SystemExit" in kinds:
+        return Failed(f"It called exit({text}).", None, where=where, cause=cause, status="crashed")
+    if not kinds.isdisjoint(("MemoryError", "RecursionError")) or "File too large" in text:
+        return Failed(f"It crashed with {summary}", diagnosis, where=where, cause=cause, status="crashed")
+    verb = "does not compile:" if "SyntaxError" in kinds else "raised"
+    return Failed(f"It {verb} {summary}", diagnosis, where=where, cause=cause)
+
+
+def from_stop(stopped: Stopped, files: Mapping[str, bytes]) -> Failed:
+    if stopped.breach == "time":
+        # Which line a loop was stopped at is chance, so only its functions are named.
+        functions = [f"{file}, in {function}" for file, _, function in stopped.stack]
+        where = functions[0] if functions else None
+        return Failed(f"It {stopped.what}.", where=where, cause="time", status="timed_out")
+    where = show_lines(stopped.stack, files)
+    return Failed(f"It {stopped.what}.", where=where, cause=stopped.what, status="crashed")
+
+
+def show_lines(stack: Sequence[Frame], files: Mapping[str, bytes]) -> str | None:
+    """The innermost of the student's frames, each with its line of source."""
+    shown = []
+    for file, line, function in list(dict.fromkeys(stack))[-3:]:
+        source = files.get(file.replace("\\", "/"), b"").splitlines()[line - 1 : line]
+        place = f"{file}, line {line}" + (f", in {function}" if function not in ("", "<module>") else "")
+        shown += [place, *(f"    {text.decode('utf-8-sig', 'replace').strip()[:200]}" for text in source)]
+    return "\n".join(shown) or None

@@ -1,0 +1,51 @@
+"""Runs one of the submission's programs in a worker of its own."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from grader.sandbox import wire
+from grader.sandbox.host import Sandbox
+from grader.sandbox.worker import Job, Stopped, Worker
+from grader.solvers import faults
+from grader.solvers.live import Observations, define_probes
+
+_MAX_FILE_READ = 8 << 20
+
+
+@dataclass(frozen=True)
+class ProgramRun:
+    fault: Exception | None  # why it did not end well
+    seconds: float
+    output: str
+    written: dict[str, bytes]  # those of the wanted files that it wrote
+    seen: dict[str, Any]  # what the watching probe noted
+
+
+def run_program(
+    sandbox: Sandbox,
+    job: Job,
+    command: Sequence[str],
+    wanted: Iterable[str],
+    watch: Callable[..., None] | None,
+    observations: Observations,
+) -> ProgramRun:
+    """`watch` is a probe that runs first, and gets a dict in which to note what it sees from then on."""
+    fault: Exception | None = None
+    reply: Any = {}
+    with contextlib.closing(Worker(sandbox, job, observations.note)) as worker:
+        try:
+            if watch:
+                define_probes(worker, watch.__module__, {})
+            request = {"script": command, "watch": watch and (watch.__module__, watch.__name__)}
+            reply = worker.request(wire.encode(request))
+            reply = reply["value"] if isinstance(reply.get("value"), dict) else reply
+            fault = faults.from_error(reply["error"], job.files) if "error" in reply else None
+        except Stopped as stopped:
+            fault = faults.from_stop(stopped, job.files)
+        output = worker.finish()
+        files = {name: worker.read_file(name, _MAX_FILE_READ) for name in wanted}
+    written = {name: content for name, content in files.items() if content is not None}
+    seen = reply.get("seen")
+    return ProgramRun(fault, worker.seconds, output, written, seen if isinstance(seen, dict) else {})

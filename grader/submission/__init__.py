@@ -1,0 +1,1 @@
+"""Finds, unpacks and loads what was handed in."""

@@ -1,0 +1,94 @@
+"""One submission's grading, as a check sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from grader.errors import GraderError
+from grader.result import FAILURES, CheckResult, Exhibit
+from grader.rubric import Check, Rubric
+from grader.sandbox.worker import Job
+from grader.solvers.base import Solver
+from grader.solvers.live import LiveSolver, Observations
+from grader.submission.arrange import Submission
+from grader.verdicts import Failed, NotRun, Pending
+
+if TYPE_CHECKING:
+    from grader.data.source import Source
+    from grader.grading import Grader
+    from grader.views import View
+
+T = TypeVar("T")
+
+
+@dataclass
+class Trial:
+    grader: "Grader"
+    rubric: Rubric
+    submission: Submission
+    job: Job
+    student: LiveSolver
+    reference: Solver
+    inputs_key: str  # with the course secret, decides every input
+    check: Check = field(init=False)  # the one being judged
+    results: dict[str, CheckResult] = field(default_factory=dict)
+    exhibits: list[Exhibit] = field(default_factory=list)
+    sources: list["Source"] = field(default_factory=list)
+    _made: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def observations(self) -> Observations:
+        return self.student.observations
+
+    def rng(self, purpose: str | None = None) -> np.random.Generator:
+        """A new generator for fresh inputs: the same each time for one check, or for one purpose."""
+        return np.random.default_rng(self.grader.secret.derive(self.inputs_key, purpose or self.check.id))
+
+    def once(self, make: Callable[["Trial"], T]) -> T:
+        """What `make(trial)` returned or raised when a check of this grading first asked for it."""
+        if make not in self._made:
+            try:
+                self._made[make] = make(self)
+            except (Failed, Pending, NotRun, GraderError) as ending:
+                self._made[make] = ending
+        made = self._made[make]
+        if isinstance(made, Exception):
+            raise replace(made) if isinstance(made, Failed) else made
+        return made
+
+    def first_failed(self, *ids: str) -> str | None:
+        """The first of these earlier checks, or of these groups of checks, that failed."""
+        failed = (result for result in self.results.values() if result.status in FAILURES)
+        return next((result.id for result in failed if result.id in ids or result.group in ids), None)
+
+    def source(self, dataset: str) -> "Source":
+        """The data set, real or practice. The result records which."""
+        source = self.grader.views.source(dataset)
+        self.sources.append(source)
+        return source
+
+    def view(self, dataset: str, layout: str = "python") -> "View":
+        """A folder of data that student code may see, and the truth about its held-out rows."""
+        return self.grader.views.view(self.source(dataset), layout)
+
+    def threshold(self, dataset: str | None = None) -> float:
+        """This check's threshold. On practice data, the data set's manifest may give another."""
+        if dataset and self.source(dataset).kind == "practice":
+            from grader.data.source import manifest
+
+            practice = manifest(dataset).get("practice_thresholds", {})
+            for key in (self.check.id, self.check.id.partition(".")[0]):
+                if f"{self.rubric.name}.{key}" in practice:
+                    return float(practice[f"{self.rubric.name}.{key}"])
+        if self.check.threshold is None:
+            raise GraderError(f"The check {self.check.id} has no threshold.")
+        return self.check.threshold
+
+    def training_job(self, view: "View | None" = None) -> Job:
+        """The submission under the training limits, with a view as its folder `dataset`."""
+        uses_pyplot = any(b"plt." in text for name, text in self.job.files.items() if name.endswith(".py"))
+        preload = (*self.job.preload, "threadpoolctl", *(["matplotlib.pyplot"] if uses_pyplot else []))
+        data = view.folder if view else None
+        return replace(self.job, limits=self.rubric.training_limits, data=data, preload=preload)

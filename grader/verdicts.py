@@ -1,0 +1,39 @@
+"""How a check ends: it returns Passed, or it raises one of the others."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Passed:
+    message: str = ""
+    measured: float | None = None
+
+
+@dataclass(eq=False)
+class Failed(Exception):
+    """`message` says what was expected and what came back; `diagnosis` is the likely mistake, if known.
+
+    Of several failures with the same `cause`, the later are marked as following from the first.
+    `follows` names that first check directly.
+    """
+
+    message: str
+    diagnosis: str | None = None
+    measured: float | None = None
+    where: str | None = None
+    cause: str | None = None
+    follows: str | None = None
+    status: Literal["failed", "timed_out", "crashed", "blocked"] = "failed"
+
+
+@dataclass(eq=False)
+class Pending(Exception):
+    """Only a person can judge this; `message` tells them what was found."""
+
+    message: str
+    measured: float | None = None
+
+
+class NotRun(Exception):
+    """The check cannot be made here, through no fault of the student; the text says how it can."""

@@ -1,0 +1,46 @@
+"""The data that submissions train on, written once for all that one grader grades."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grader.sandbox.host import Sandbox
+from grader.secret import Secret
+
+if TYPE_CHECKING:
+    from grader.data.source import HeldOut, Source
+
+
+@dataclass(frozen=True)
+class View:
+    source: "Source"
+    folder: Path
+    held_out: "HeldOut"
+
+
+class Views:
+    def __init__(self, sandbox: Sandbox, secret: Secret, data_folder: Path | None) -> None:
+        self._sandbox, self._secret, self._data_folder = sandbox, secret, data_folder
+        self._sources: dict[str, Source] = {}
+        self._views: dict[tuple[str, str], View] = {}
+
+    def source(self, dataset: str) -> "Source":
+        from grader.data.source import locate
+
+        if dataset not in self._sources:
+            self._sources[dataset] = locate(dataset, self._data_folder)
+            self._sandbox.hide([self._sources[dataset].folder])
+        return self._sources[dataset]
+
+    def view(self, source: "Source", layout: str) -> View:
+        from grader.data.source import write_view
+
+        key = (source.dataset, layout)
+        if key not in self._views:
+            folder = self._sandbox.new_folder()
+            rng = np.random.default_rng(self._secret.derive("view", source.dataset))
+            self._views[key] = View(source, folder, write_view(source, folder, rng, layout))
+            self._sandbox.share(folder)
+        return self._views[key]

@@ -1,0 +1,59 @@
+import pytest
+
+from tests.assignments.two_layer_net.variants import MISTAKES, RIGHT, TEXTBOOK, momentum
+from tests.support import Mistake, assert_caught, edited, failed, grade, reference_files, with_seed
+
+NAME = "two_layer_net"
+
+
+@pytest.mark.parametrize("style", RIGHT)
+@pytest.mark.parametrize("seeds", [2, pytest.param(200, marks=pytest.mark.slow)])
+def test_right_work_passes_however_it_is_written(quick, style, seeds):
+    files = {"neural_net.py": edited(TEXTBOOK, *RIGHT[style])}
+    for seed in range(seeds):
+        result = grade(with_seed(quick, seed), NAME, files)
+        assert (failed(result), result.score, result["advice.main_guard"].status) == (set(), 60, "passed"), (
+            seed
+        )
+
+
+@pytest.mark.parametrize("mistake", MISTAKES, ids=str)
+def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
+    assert_caught(quick, NAME, {"neural_net.py": TEXTBOOK}, mistake)
+
+
+def test_momentum_that_starts_at_the_weights_is_named(quick):
+    result = grade(quick, NAME, {"neural_net.py": edited(TEXTBOOK, *momentum("p.copy()"))})
+    assert "start at the weights" in result["train.rate"].diagnosis
+
+
+def test_one_cause_leads_and_the_rest_follow(quick):
+    result = grade(quick, NAME, {"neural_net.py": edited(TEXTBOOK, ("        d /= N\n", ""))})
+    assert [result[f"gradient.{name}"].follows for name in ("W1", "b1", "W2")] == [None, *["gradient.W1"] * 2]
+
+
+def test_an_overflowing_softmax_gets_advice_and_loses_nothing(quick):
+    result = grade(quick, NAME, {"neural_net.py": TEXTBOOK})
+    assert (result["advice.large_scores"].status, result["advice.large_scores"].lost) == ("failed", 0)
+
+
+def extra(name, old, new, says):
+    return Mistake(says, [(old, new)], {f"extra.{name}", f"extra.{name}_effect"}, says, ignored=())
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        extra("momentum", "velocity *= momentum", "velocity *= 0", "changes nothing"),
+        extra("momentum", "velocity *= momentum", "velocity *= momentum**2", "should grow as"),
+        extra("momentum", "np.zeros_like(value)", "value.copy()", "start at the weights"),
+        extra("dropout", ">= dropout", "< dropout", "not of keeping it"),
+        extra("dropout", "gate /= 1 - dropout", "pass", "must be scaled up"),
+        extra("dropout", "(d_scores @ W2.T) * gate", "(d_scores @ W2.T) * (1 if dropout else gate)", "mask"),
+        extra("initialisation", "np.sqrt(2 / input_size)", "2 / input_size", "That is the variance"),
+        extra("activation", "np.maximum(gate, 0.01)", "np.maximum(gate, 0.1)", "10 × the slope below zero"),
+    ],
+    ids=str,
+)
+def test_extra_credit_is_judged_by_behaviour(quick, mistake):
+    assert_caught(quick, NAME, reference_files(NAME), mistake)
