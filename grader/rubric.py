@@ -28,6 +28,16 @@ class Check:
     threshold: float | None = None
 
 
+@dataclass(frozen=True)
+class Ranking:
+    """How a class is ranked: by one check's measured value, the highest first."""
+
+    by: str
+    check: str | None = None  # the pending check that receives the points, if there are any
+    points: tuple[float, ...] = ()  # for the first rank, the second, …
+    listed: int = 5  # how many ranks the class page shows
+
+
 @dataclass
 class Rubric:
     name: str
@@ -38,6 +48,7 @@ class Rubric:
     preload: tuple[str, ...] = ()  # slow imports that every submission makes, loaded once for all
     call_limits: Limits = CALL_LIMITS
     training_limits: Limits = TRAINING_LIMITS
+    ranking: Ranking | None = None
     folder: Path | None = None  # of the reference solution, unless it is one of the project's
     checks: list[Check] = field(default_factory=list)
 

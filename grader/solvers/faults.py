@@ -21,7 +21,7 @@ _DIAGNOSES = {
     r"^TabError": "The indentation mixes tabs and spaces.",
     r"^RecursionError": "A function calls itself without end.",
     r"^MemoryError": "An array is far too large, or too many are kept.",
-    r"^EOFError: EOF when reading a line": "It waits for keyboard input, and there is none while grading.",
+    r"^EOFError: EOF when reading a line": "It waits for keyboard input; grading gives none.",
     r"could not be broadcast|non-broadcastable output": "Two arrays' shapes do not broadcast. NumPy lines "
     "shapes up from the right, so look for a missing keepdims, a wrong axis or a transpose.",
     r"not aligned|mismatch in its core dimension": "The inner sizes of a matrix product differ: "

@@ -15,9 +15,9 @@ def replace_entropy() -> None:
         _seed_generator(self, _entropy.getrandbits(64) if a is None else a, version)
 
     random.Random.seed = seed  # type: ignore[method-assign]
-    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed = random._inst.seed
     # Every NumPy generator made without a seed takes its entropy from here.
-    numpy.random.bit_generator.randbits = _entropy.getrandbits
+    numpy.random.bit_generator.randbits = _entropy.getrandbits  # type: ignore[attr-defined]
 
 
 def reseed(seed: int) -> None:

@@ -85,7 +85,8 @@ RIGHT = {
         (
             "import numpy as np\n",
             "import matplotlib.pyplot as plt\nimport numpy as np\nimport torch\n"
-            "from scipy import special\ntry:\n    import cPickle as pickle\nexcept ImportError:\n    import pickle\n"
+            "from scipy import special\n"
+            "try:\n    import cPickle as pickle\nexcept ImportError:\n    import pickle\n"
             "pickle.dumps(1)\n",
         ),
     ],
