@@ -18,6 +18,6 @@ def small_blocks(monkeypatch):
 
     monkeypatch.setattr(parallel, "thread_count", lambda: 3)
     monkeypatch.setattr(parallel, "WORTH_A_THREAD", 1)
-    monkeypatch.setattr(kernels, "WORTH_A_THREAD", 1)
+    monkeypatch.setattr(kernels, "WORTH_A_THREAD", 2)
     monkeypatch.setattr(parallel, "CACHE_SIZED", 7)
     monkeypatch.setattr(convolution, "PATCH_NUMBERS", 1)

@@ -91,12 +91,12 @@ def _input_gradients(op: Operation, grad: Tensor, wanted: list[bool]) -> Iterato
             if wanted[i]:
                 yield source, _gradient_op("Select", [together], operator.itemgetter(i), source)
         return
-    for source, rule, is_wanted in zip(op.inputs, op.backward, wanted, strict=False):
-        if is_wanted and rule is unchanged and grad.dims == source.dims:
+    for i, (source, rule) in enumerate(zip(op.inputs, op.backward, strict=False)):
+        if wanted[i] and rule is unchanged and grad.dims == source.dims:
             yield source, grad
-        elif is_wanted and rule is not None:
-            yield source, _gradient_op(op_type, known, rule, source)
+        elif wanted[i] and rule is not None:
+            yield source, _gradient_op(op_type, known, rule, source, for_input=i)
 
 
-def _gradient_op(op_type: str, inputs: list[Tensor], rule: Any, like: Tensor) -> Tensor:
-    return operation(op_type, inputs, rule, dims=like.dims, dtype=like.dtype, is_gradient=True)
+def _gradient_op(op_type: str, inputs: list[Tensor], rule: Any, like: Tensor, **attrs: Any) -> Tensor:
+    return operation(op_type, inputs, rule, dims=like.dims, dtype=like.dtype, is_gradient=True, **attrs)

@@ -5,33 +5,32 @@ run, unless the graph orders it after an update. TensorFlow leaves such reads to
 """
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
+from tfstyle.core.fusion import Step, fuse
 from tfstyle.core.graph import Kind, Operation
-
-
-@dataclass
-class Step:
-    op: Operation
-    inputs: list[Operation]
-    last_uses: list[Operation]  # results to drop after this step
 
 
 def make_plan(fetched: Sequence[Operation], fed: Collection[Operation]) -> list[Step]:
     order = _in_order(_needed(fetched, fed))
-    steps = {op: Step(op, [tensor.op for tensor in op.inputs], []) for op in order}
-    last_user = {source: op for op in order for source in (op, *_sources(op))}
-    for source, op in last_user.items():
-        if source not in fetched:
-            steps[op].last_uses.append(source)
+    steps = {op: Step(op, op.forward, [tensor.op for tensor in op.inputs]) for op in order}
+    uses = Counter(source for op in order for source in _sources(op))
+    fuse(steps, private={op for op in order if uses[op] == 1 and op not in fetched and not op.guards})
+    last_user = {op: step for step in steps.values() for op in (step.op, *step.inputs, *_conditions(step.op))}
+    for op, step in last_user.items():
+        if op not in fetched:
+            step.last_uses.append(op)
     return list(steps.values())
+
+
+def _conditions(op: Operation) -> list[Operation]:
+    return [condition.op for condition, _ in op.guards]
 
 
 def _sources(op: Operation) -> list[Operation]:
     """The operations whose results `op` looks at."""
-    return [tensor.op for tensor in op.inputs] + [condition.op for condition, _ in op.guards]
+    return [tensor.op for tensor in op.inputs] + _conditions(op)
 
 
 def _needed(fetched: Sequence[Operation], fed: Collection[Operation]) -> dict[Operation, set[Operation]]:

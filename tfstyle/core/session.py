@@ -13,7 +13,9 @@ from tfstyle.core import shapes
 from tfstyle.core.coverage import IGNORED, Mirrored, also
 from tfstyle.core.graph import Graph, Kind, Operation, default_sessions, get_default_graph
 from tfstyle.core.parallel import single_threaded_blas
-from tfstyle.core.plan import Step, make_plan
+from tfstyle.core.fusion import Step
+from tfstyle.core.memory import keep_freed_memory
+from tfstyle.core.plan import make_plan
 from tfstyle.core.state import Cell, State
 from tfstyle.core.tensor import Operand, Tensor, read_only
 from tfstyle.errors import InvalidArgumentError
@@ -42,6 +44,7 @@ class Session(Mirrored):
         self._state: State | None = State()
         self._plans: dict[object, list[Step]] = {}
         self._defaults = ExitStack()
+        keep_freed_memory()
 
     @also(options=IGNORED, run_metadata=IGNORED)
     def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
@@ -123,7 +126,7 @@ def _execute(step: Step, results: Results, state: State) -> Any:
         _keep_earlier_reads([results[source] for source in step.inputs], results)
     inputs = [results[source] for source in step.inputs]
     try:
-        result = op.forward(state, *inputs) if op.kind is Kind.STATEFUL else op.forward(*inputs)
+        result = step.forward(state, *inputs) if op.kind is Kind.STATEFUL else step.forward(*inputs)
     except (ValueError, IndexError) as error:
         given = " and ".join(str(each.shape) for each in inputs if isinstance(each, np.ndarray))
         raise InvalidArgumentError(f"{op.type} '{op.name}' failed on shapes {given}: {error}") from None

@@ -96,11 +96,18 @@ def _unrolled(
     view = sliding_window_view(canvas, window[:2], axis=(1, 2))[:, :: strides[0], :: strides[1]]
     view = view.transpose(0, 1, 2, 4, 5, 3)
     patches, middle = np.empty(view.shape, images.dtype), inside(canvas, margins)
+    source, target = _in_runs(view), _in_runs(patches)
     for block in blocks(part, at_once):
         n = block.stop - block.start
         middle[:n] = images[block]
-        patches[:n] = view[:n]
+        target[:n] = source[:n]
         yield block, patches[:n].reshape(-1, width)
+
+
+def _in_runs(patches: np.ndarray) -> np.ndarray:
+    """A view in which each row of a window is one opaque element, which NumPy copies twice as fast."""
+    runs = patches.reshape(*patches.shape[:4], -1)
+    return runs.view(np.dtype((np.void, runs.shape[4] * runs.itemsize)))
 
 
 def _gradients_from_image_patches(

@@ -19,7 +19,7 @@ def elementwise(function: Callable[..., Any], x: np.ndarray, y: np.ndarray) -> n
         return out
     # NumPy loops over the last axis at full speed only if it is long, so repeat y along a longer one.
     repeats = math.gcd(x.size // y.size, 2 ** max(0, 13 - y.size.bit_length()))
-    row = np.tile(y.ravel(), repeats) if y.size > 1 else y.reshape(())
+    row = np.tile(y.ravel(), repeats)
     x_rows, out_rows = x.reshape(-1, repeats * y.size), out.reshape(-1, repeats * y.size)
     share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), x.size)
     return out

@@ -1,0 +1,29 @@
+"""Helpers for both networks."""
+
+import math
+from collections.abc import Sequence
+
+import tfstyle as tf
+
+
+def flatten(x: tf.Tensor) -> tf.Tensor:
+    """Unravel each example into a row: shape (N, d1, ..., dk) becomes (N, d1·...·dk).
+
+    Elements keep their row-major order. N may be unknown (None) while the graph is built.
+    """
+    # BEGIN SOLUTION
+    sizes = x.shape.as_list()[1:]
+    if None in sizes:  # then only the running graph can tell
+        return tf.reshape(x, (tf.shape(x)[0], -1))
+    return tf.reshape(x, (-1, math.prod(sizes)))
+    # END SOLUTION
+
+
+def kaiming_normal(shape: Sequence[int]) -> tf.Tensor:
+    """Random weights with variance 2 / fan_in, which keeps activations at one scale from ReLU to ReLU.
+
+    `shape` is (inputs, outputs) or (height, width, input channels, filters); fan_in counts the inputs
+    of one unit. See He et al., "Delving Deep into Rectifiers", 2015.
+    """
+    fan_in = math.prod(shape[:-1])
+    return tf.random_normal(shape) * math.sqrt(2 / fan_in)

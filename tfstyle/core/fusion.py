@@ -1,0 +1,111 @@
+"""Two rewrites of a plan that avoid making large arrays. Neither changes a result beyond rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tfstyle.core import shapes
+from tfstyle.core.graph import Operation
+from tfstyle.core.parallel import blocks, share
+from tfstyle.core.state import Cell
+from tfstyle.core.tensor import read_only
+
+EXAMPLES_AT_ONCE = 128
+WEIGHTS_AT_ONCE = 2**19
+
+# These treat each row of their first input by itself.
+_BY_ROWS = {"Conv2D", "MaxPool", "AvgPool", "MatMul", "BiasAdd", "Identity"}
+_BY_ROWS |= {"Relu", "Relu6", "LeakyRelu", "Elu", "Sigmoid", "Tanh", "Softplus"}
+
+
+@dataclass
+class Step:
+    """Computes the result of `op` as `forward(*results of inputs)`."""
+
+    op: Operation
+    forward: Callable[..., Any]
+    inputs: list[Operation]
+    last_uses: list[Operation] = field(default_factory=list)  # results to drop after this step
+
+
+def fuse(steps: dict[Operation, Step], private: Collection[Operation]) -> None:
+    """Rewrite `steps` in place. Only `private` results, which one step uses and nobody fetches, may vanish."""
+    for op in list(steps):
+        if op.type == "AssignSubVariableOp" and not op.guards:
+            _fuse_descent(op, steps, private)
+    for op in reversed(list(steps)):
+        if op in steps and _works_by_rows(op):
+            _stream(op, steps, private)
+
+
+def _fuse_descent(update: Operation, steps: dict[Operation, Step], private: Collection[Operation]) -> None:
+    """`w -= rate * (xᵀ @ g)`: subtract each block of the gradient while it is in cache, and never store it all."""
+    handle, scaled = update.inputs
+    if scaled.op not in private or scaled.op.type != "Mul":
+        return
+    rate, gradient = scaled.op.inputs if scaled.op.inputs[0].dims == () else scaled.op.inputs[::-1]
+    is_for_weights = gradient.op.type == "MatMulGrad" and gradient.op.attrs.get("for_input") == 1
+    if not is_for_weights or gradient.op not in private or rate.dims != () or gradient.dims != handle.dims:
+        return
+    g, _, x, _ = gradient.op.inputs
+    if x.shape.rank == 2 and handle.shape.is_fully_defined():
+        del steps[scaled.op], steps[gradient.op]
+        steps[update] = Step(update, _descend, [handle.op, rate.op, x.op, g.op])
+
+
+def _descend(cell: Cell, rate: np.ndarray, x: np.ndarray, g: np.ndarray) -> np.ndarray:
+    w, scaled = cell.array, rate * g
+
+    def subtract(part: slice) -> None:
+        for rows in blocks(part, WEIGHTS_AT_ONCE // max(1, w.shape[1])):
+            w[rows] -= x[:, rows].T @ scaled
+
+    share(subtract, len(w), w.size)
+    return read_only(w)
+
+
+def _works_by_rows(op: Operation) -> bool:
+    if op.guards or not op.inputs or not (dims := op.inputs[0].dims):
+        return False
+    if op.type in ("AddV2", "Sub", "Mul"):
+        other = op.inputs[1].dims
+        return other is not None and len(other) < len(dims)
+    if op.type == "Reshape":
+        asked, row = op.inputs[1].known, shapes.count(dims[1:])
+        return (
+            asked is not None and asked.tolist()[:1] == [-1] and shapes.count(tuple(asked[1:])) == (row or 0)
+        )
+    return op.type in _BY_ROWS and (op.type != "MatMul" or op.inputs[1].shape.rank == 2)
+
+
+def _stream(last: Operation, steps: dict[Operation, Step], private: Collection[Operation]) -> None:
+    """Send a large batch through a chain of layers a few examples at a time, so that memory stays flat."""
+    chain = [steps[last]]
+    while (source := chain[0].inputs[0]) in private and _works_by_rows(source):
+        chain.insert(0, steps[source])
+    if not any(step.op.type == "Conv2D" for step in chain[:-1]):
+        return
+
+    def through_chain(x: np.ndarray, operands: tuple[np.ndarray, ...]) -> np.ndarray:
+        rest = iter(operands)
+        for step in chain:
+            x = step.forward(x, *(next(rest) for _ in step.inputs[1:]))
+        return x
+
+    def forward(x: np.ndarray, *operands: np.ndarray) -> np.ndarray:
+        first = through_chain(x[:EXAMPLES_AT_ONCE], operands)
+        if len(x) <= EXAMPLES_AT_ONCE:
+            return first
+        out = np.empty((len(x), *first.shape[1:]), first.dtype)
+        out[:EXAMPLES_AT_ONCE] = first
+        for rows in blocks(slice(EXAMPLES_AT_ONCE, len(x)), EXAMPLES_AT_ONCE):
+            out[rows] = through_chain(x[rows], operands)
+        return out
+
+    for step in chain[:-1]:
+        del steps[step.op]
+    steps[last] = Step(last, forward, [chain[0].inputs[0], *(op for step in chain for op in step.inputs[1:])])
