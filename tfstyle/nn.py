@@ -26,8 +26,8 @@ from tfstyle.ops.cross_entropy import (
 )
 from tfstyle.ops.metrics import in_top_k
 from tfstyle.ops.normalization import batch_normalization, fused_batch_norm, l2_normalize, moments
-from tfstyle.ops.pooling import avg_pool, max_pool
+from tfstyle.ops.pooling import avg_pool, max_pool, max_pool2d
 
-max_pool2d, avg_pool2d = max_pool, avg_pool
+avg_pool2d = avg_pool
 
 __getattr__ = module_getattr(__name__)

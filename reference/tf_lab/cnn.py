@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import util
 
 import tfstyle as tf
-import util
 
 
 def three_layer_convnet(x: tf.Tensor, params: Sequence[tf.Variable]) -> tf.Tensor:

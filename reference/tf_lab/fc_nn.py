@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+import util
 
 import tfstyle as tf
-import util
 
 
 def two_layer_fc(x: tf.Tensor, params: Sequence[tf.Variable]) -> tf.Tensor:
     """Scores (N, C) for images x (N, height, width, channels).
 
     `params` is [w1 (D, H), w2 (H, C)], where D = height·width·channels; take all sizes from the arguments.
-    The layers: flatten, multiply by w1, ReLU, multiply by w2. No biases, and no ReLU or softmax on the scores.
+    The layers: flatten, multiply by w1, ReLU, multiply by w2.
+    No biases, and no ReLU or softmax on the scores.
     """
     # BEGIN SOLUTION
     w1, w2 = params

@@ -7,10 +7,10 @@ python run_best.py dataset --figures    also draws confusion_best.png
 import argparse
 
 import numpy as np
-
 import run_nn_tf
-import tfstyle as tf
 import util
+
+import tfstyle as tf
 
 # BEGIN SOLUTION NO PROMPT
 EPOCHS = 5
@@ -24,7 +24,7 @@ LAYERS = [(32, True), (64, True), (128, False), (128, True), (128, False)]
 
 
 def batch_norm(x: tf.Tensor, is_training: tf.Tensor) -> tf.Tensor:
-    """Normalise each channel: by the batch's statistics in training, and by their running means afterwards."""
+    """Normalise each channel: by the batch's statistics in training, by their running means afterwards."""
     channels = x.shape.as_list()[3:]
     scale, offset = tf.Variable(tf.ones(channels)), tf.Variable(tf.zeros(channels))
     running = [tf.Variable(start(channels), trainable=False) for start in (tf.zeros, tf.ones)]

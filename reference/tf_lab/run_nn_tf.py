@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 import cnn
 import fc_nn
+import numpy as np
+
 import tfstyle as tf
 
 BATCH_SIZE = 64
@@ -23,7 +23,7 @@ CLASSES = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "hors
 
 
 class Dataset:
-    """Examples X and labels y. Each loop over it is one epoch of (X, y) mini-batches; the last may be short."""
+    """Examples X and labels y. A loop over it is one epoch of (X, y) batches; the last may be short."""
 
     def __init__(self, X: np.ndarray, y: np.ndarray, batch_size: int, shuffle: bool = False) -> None:
         if len(X) != len(y):
@@ -97,7 +97,7 @@ def load_cifar10(
 def training_step(
     scores: tf.Tensor, y: tf.Tensor, params: Sequence[tf.Variable], learning_rate: float
 ) -> tf.Tensor:
-    """The mean cross-entropy of a batch. Evaluating it also takes one step of gradient descent on `params`."""
+    """A batch's mean cross-entropy. Evaluating it also takes one step of gradient descent on `params`."""
     loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels=y, logits=scores))
     gradients = tf.gradients(loss, params)
     updates = [tf.assign_sub(w, learning_rate * grad) for w, grad in zip(params, gradients, strict=True)]
@@ -109,7 +109,7 @@ def training_step(
 def predict(
     sess: tf.Session, dset: Dataset, x: tf.Tensor, scores: tf.Tensor, is_training: tf.Tensor | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The predicted and the true labels of all of `dset`. The placeholder `is_training`, if any, is fed False."""
+    """The predicted and the true labels of `dset`. The placeholder `is_training`, if any, is fed False."""
     mode = {} if is_training is None else {is_training: False}
     pairs = [(sess.run(scores, {x: images, **mode}).argmax(axis=1), labels) for images, labels in dset]
     predicted, true = map(np.concatenate, zip(*pairs, strict=True))
@@ -207,7 +207,7 @@ def plot_confusion(counts: np.ndarray, name: str) -> None:
 
 
 def plot_curves(histories: dict[str, History]) -> None:
-    """Draw accuracy.png (validation accuracy) and loss.png against the step, a labelled line for each network."""
+    """Draw accuracy.png (validation) and loss.png against the step, a labelled line for each network."""
     # BEGIN SOLUTION
     import matplotlib.pyplot as plt
 

@@ -33,7 +33,7 @@ class Step:
 
 
 def fuse(steps: dict[Operation, Step], private: Collection[Operation]) -> None:
-    """Rewrite `steps` in place. Only `private` results, which one step uses and nobody fetches, may vanish."""
+    """Rewrite `steps` in place. Only `private` results (used by one step, not fetched) may vanish."""
     for op in list(steps):
         if op.type == "AssignSubVariableOp" and not op.guards:
             _fuse_descent(op, steps, private)
@@ -43,7 +43,7 @@ def fuse(steps: dict[Operation, Step], private: Collection[Operation]) -> None:
 
 
 def _fuse_descent(update: Operation, steps: dict[Operation, Step], private: Collection[Operation]) -> None:
-    """`w -= rate * (xᵀ @ g)`: subtract each block of the gradient while it is in cache, and never store it all."""
+    """`w -= rate * (xᵀ @ g)`: subtract the gradient block by block, in cache, never storing it all."""
     handle, scaled = update.inputs
     if scaled.op not in private or scaled.op.type != "Mul":
         return

@@ -11,10 +11,10 @@ import numpy as np
 
 from tfstyle.core import shapes
 from tfstyle.core.coverage import IGNORED, Mirrored, also
-from tfstyle.core.graph import Graph, Kind, Operation, default_sessions, get_default_graph
-from tfstyle.core.parallel import single_threaded_blas
 from tfstyle.core.fusion import Step
+from tfstyle.core.graph import Graph, Kind, Operation, default_sessions, get_default_graph
 from tfstyle.core.memory import keep_freed_memory
+from tfstyle.core.parallel import single_threaded_blas
 from tfstyle.core.plan import make_plan
 from tfstyle.core.state import Cell, State
 from tfstyle.core.tensor import Operand, Tensor, read_only
@@ -54,7 +54,7 @@ class Session(Mirrored):
         results = dict(self._feed(self._find(key), value) for key, value in (feed_dict or {}).items())
         targets: list[Any] = []
         _map_nested(lambda fetch: targets.append(self._find(fetch)), fetches)
-        targets = [target.snapshot if hasattr(target, "snapshot") else target for target in targets]
+        targets = [each if isinstance(each, Tensor | Operation) else each.snapshot for each in targets]
         fetched = tuple(target.op if isinstance(target, Tensor) else target for target in targets)
         key = (fetched, frozenset(results))
         if key not in self._plans:

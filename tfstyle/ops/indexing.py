@@ -85,9 +85,20 @@ def _subscript_dims(dims: Dims, parts: tuple[Any, ...]) -> Dims:
 
 def block(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """`tf.slice`. A size of -1 means to the end."""
-    pairs = zip(begin, size, strict=True)
-    key = [slice(at, None if not isinstance(n, Operand) and n == -1 else at + n) for at, n in pairs]
-    return subscript(input_, tuple(key), name)
+    pairs = zip(_known_or_computed(begin), _known_or_computed(size), strict=True)
+    return subscript(input_, tuple(slice(at, _end(at, n)) for at, n in pairs), name)
+
+
+def _known_or_computed(vector: Any) -> Any:
+    if not isinstance(vector, Tensor) or vector.known is None:
+        return vector
+    return [vector[i] if n is None else n for i, n in enumerate(vector.known.tolist())]
+
+
+def _end(start: Any, length: Any) -> Any:
+    if isinstance(length, Operand):
+        return where_v2(length < 0, np.iinfo(length.dtype.dtype).max, start + length)
+    return None if length == -1 else start + length
 
 
 def _along(axis: int, part: Any) -> tuple[Any, ...]:

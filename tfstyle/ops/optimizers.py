@@ -8,7 +8,7 @@ import numpy as np
 
 from tfstyle.core import shapes
 from tfstyle.core.autodiff import gradients
-from tfstyle.core.coverage import IGNORED, Mirrored, also, require_default
+from tfstyle.core.coverage import IGNORED, UNSUPPORTED, Mirrored, also, require_default
 from tfstyle.core.graph import GraphKeys, Kind, Operation
 from tfstyle.core.parallel import for_blocks
 from tfstyle.core.tensor import Tensor, beside, convert_to_tensor
@@ -205,6 +205,7 @@ class RMSPropOptimizer(Optimizer):
 class AdamOptimizer(Optimizer):
     """The correction for starting the means at zero goes into the rate: rate · √(1 − β₂ᵗ) / (1 − β₁ᵗ)."""
 
+    @also(use_own_namescope_for_non_slot_vars=UNSUPPORTED)
     def __init__(
         self,
         learning_rate: Any = 0.001,

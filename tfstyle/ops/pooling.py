@@ -94,3 +94,9 @@ def _pooling(
 
 max_pool = _pooling("MaxPool", _largest, _to_largest)
 avg_pool = _pooling("AvgPool", _mean, _to_all)
+
+
+def max_pool2d(
+    input: Any, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC", name: str | None = None
+) -> Tensor:
+    return max_pool(input, ksize, strides, padding, data_format, name)
