@@ -93,6 +93,11 @@ def batch_norm(tf, x, offset, scale):
     return tf.nn.batch_normalization(x, *tf.nn.moments(x, [0, 1, 2]), offset, scale, 1e-3)
 
 
+def layers(tf, x, filters, b, w):
+    hidden = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, filters, 1, "SAME"), b))
+    return tf.nn.relu(tf.reshape(hidden, [-1, 64]) @ w / 50 + b) @ w[:4] + b
+
+
 def branches(taken):
     def build(tf, x, y):
         def inner():
@@ -173,6 +178,8 @@ SMOOTH |= {
     "batch_normalization": (batch_norm, (3, 2, 4, 5), (5,), (5,)),
     "cond taken": (branches(1), (3, 4), (4,)),
     "cond not taken": (branches(-1), (3, 4), (4,)),
+    "layers that work in place": (layers, (3, 4, 4, 2), (3, 3, 2, 4), (4,), (64, 4)),
+    "layer whose output is used again": (lambda tf, x, w: tf.nn.relu(h := x @ w + 1) * h, (3, 4), (4, 5)),
     "dropout that keeps all": (call("nn.dropout", 1.0), (3, 4)),
 }
 

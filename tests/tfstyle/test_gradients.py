@@ -75,3 +75,20 @@ def test_losses_survive_huge_logits(sess):
     sigmoid = tf.nn.sigmoid_cross_entropy_with_logits(labels=[[0.0, 0.0]], logits=logits)
     assert [each.tolist() for each in sess.run([softmax, sigmoid])] == [[2000], [[1000, 0]]]
     assert sess.run(tf.gradients([softmax, sigmoid], logits))[0].tolist() == [[2, -1]]
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@pytest.mark.parametrize("window", [(3, 3), (5, 5), (3, 2), (5, 1)])
+@pytest.mark.parametrize("height", [7, 8, 10])
+def test_winograd_agrees_with_the_plain_convolution(sess, monkeypatch, padding, window, height):
+    rng = np.random.default_rng(0)
+    x, w = (
+        tf.constant(rng.normal(size=shape), tf.float32) for shape in [(5, height, 6, 16), (*window, 16, 17)]
+    )
+    out = tf.nn.conv2d(x, w, 1, padding)
+    fetches = [out, *tf.gradients(out, [x, w], rng.normal(size=out.shape))]
+    plain = sess.run(fetches)
+    monkeypatch.setattr("tfstyle.ops.winograd.LEAST_PRODUCTS", 0)
+    monkeypatch.setattr("tfstyle.ops.winograd.PATCH_NUMBERS", 12_000)  # so that the last block is short
+    for actual, expected in zip(sess.run(fetches), plain, strict=True):
+        assert 0 < np.abs(actual - expected).max() < 1e-5 * np.abs(expected).max()

@@ -113,6 +113,11 @@ def test_a_large_batch_is_streamed_through_the_layers(sess):
     assert peak_bytes(lambda: sess.run(scores, feed)) < activations.nbytes / 2
 
 
+def test_a_fetched_layer_is_not_overwritten_by_its_relu(sess, small_blocks):
+    layer = tf.constant([[1.0], [-1.0]]) @ tf.ones([1, 2])
+    assert [each[1, 0] for each in sess.run([layer, tf.nn.relu(layer)])] == [-1, 0]
+
+
 def test_operations_across_examples_are_not_streamed(sess):
     x = tf.placeholder(tf.float64, [None, 1, 1, 1])
     out = tf.nn.conv2d(x, np.ones((1, 1, 1, 1)), 1, "SAME")

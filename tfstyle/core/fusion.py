@@ -1,7 +1,9 @@
-"""Two rewrites of a plan that avoid making large arrays. Neither changes a result beyond rounding."""
+"""Three rewrites of a plan that avoid making large arrays. None changes a result beyond rounding."""
 
 from __future__ import annotations
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +23,14 @@ WEIGHTS_AT_ONCE = 2**19
 _BY_ROWS = {"Conv2D", "MaxPool", "AvgPool", "MatMul", "BiasAdd", "Identity"}
 _BY_ROWS |= {"Relu", "Relu6", "LeakyRelu", "Elu", "Sigmoid", "Tanh", "Softplus"}
 
+# These can work in place on a fresh array, and those make one.
+_CAN_OVERWRITE = {"BiasAdd", "AddV2", "Relu"}
+_FRESH = {"Conv2D", "MatMul", "BiasAdd", "AddV2"}
+# Inputs of gradient rules, which take (g, out, *inputs), whose values the rule never looks at.
+_SHAPE_ONLY = {(f"{op_type}Grad", 1) for op_type in _FRESH} | {
+    (f"{op_type}Grad", 2) for op_type in _CAN_OVERWRITE
+}
+
 
 @dataclass
 class Step:
@@ -32,14 +42,33 @@ class Step:
     last_uses: list[Operation] = field(default_factory=list)  # results to drop after this step
 
 
-def fuse(steps: dict[Operation, Step], private: Collection[Operation]) -> None:
-    """Rewrite `steps` in place. Only `private` results (used by one step, not fetched) may vanish."""
+def fuse(steps: dict[Operation, Step], fetched: Collection[Operation]) -> None:
+    """Rewrite `steps` in place."""
+    uses = Counter([*fetched, *(source for op in steps for source in op.sources())])
+    _work_in_place(steps, uses)
+    # A result that only one step uses need never exist.
+    private = {op for op in steps if uses[op] == 1 and op not in fetched and not op.guards}
     for op in list(steps):
         if op.type == "AssignSubVariableOp" and not op.guards:
             _fuse_descent(op, steps, private)
     for op in reversed(list(steps)):
         if op in steps and _works_by_rows(op):
             _stream(op, steps, private)
+
+
+def _work_in_place(steps: dict[Operation, Step], uses: Counter[Operation]) -> None:
+    """Let a bias and a ReLU overwrite their layer's output, if nothing else needs its values."""
+    readers = uses - Counter(
+        x.op for op in steps for i, x in enumerate(op.inputs) if (op.type, i) in _SHAPE_ONLY
+    )
+    for op, step in steps.items():
+        if (
+            op.type in _CAN_OVERWRITE
+            and (source := step.inputs[0]) in steps
+            and source.type in _FRESH
+            and readers[source] == 1
+        ):
+            step.forward = functools.partial(step.forward, overwrite=True)
 
 
 def _fuse_descent(update: Operation, steps: dict[Operation, Step], private: Collection[Operation]) -> None:

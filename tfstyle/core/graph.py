@@ -73,6 +73,13 @@ class Operation(Mirrored):
     attrs: dict[str, Any] = field(default_factory=dict)
     outputs: list[Tensor] = field(default_factory=list)
 
+    def conditions(self) -> list[Operation]:
+        return [condition.op for condition, _ in self.guards]
+
+    def sources(self) -> list[Operation]:
+        """The operations whose results this one looks at."""
+        return [tensor.op for tensor in self.inputs] + self.conditions()
+
     def get_attr(self, name: str) -> Any:
         if name not in self.attrs:
             raise ValueError(f"Operation '{self.name}' has no attribute named '{name}'")

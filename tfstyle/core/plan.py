@@ -5,7 +5,7 @@ run, unless the graph orders it after an update. TensorFlow leaves such reads to
 """
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from tfstyle.core.fusion import Step, fuse
@@ -15,22 +15,12 @@ from tfstyle.core.graph import Kind, Operation
 def make_plan(fetched: Sequence[Operation], fed: Collection[Operation]) -> list[Step]:
     order = _in_order(_needed(fetched, fed))
     steps = {op: Step(op, op.forward, [tensor.op for tensor in op.inputs]) for op in order}
-    uses = Counter(source for op in order for source in _sources(op))
-    fuse(steps, private={op for op in order if uses[op] == 1 and op not in fetched and not op.guards})
-    last_user = {op: step for step in steps.values() for op in (step.op, *step.inputs, *_conditions(step.op))}
+    fuse(steps, fetched)
+    last_user = {op: step for step in steps.values() for op in (step.op, *step.inputs, *step.op.conditions())}
     for op, step in last_user.items():
         if op not in fetched:
             step.last_uses.append(op)
     return list(steps.values())
-
-
-def _conditions(op: Operation) -> list[Operation]:
-    return [condition.op for condition, _ in op.guards]
-
-
-def _sources(op: Operation) -> list[Operation]:
-    """The operations whose results `op` looks at."""
-    return [tensor.op for tensor in op.inputs] + _conditions(op)
 
 
 def _needed(fetched: Sequence[Operation], fed: Collection[Operation]) -> dict[Operation, set[Operation]]:
@@ -40,7 +30,7 @@ def _needed(fetched: Sequence[Operation], fed: Collection[Operation]) -> dict[Op
     while pending:
         op = pending.pop()
         if op not in before:
-            before[op] = {other for other in (*_sources(op), *op.control_inputs) if other not in fed}
+            before[op] = {other for other in (*op.sources(), *op.control_inputs) if other not in fed}
             pending.extend(before[op])
     for op, earlier in before.items():
         # One variable's initial value may be computed from another's, in the same run.

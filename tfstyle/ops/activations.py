@@ -1,5 +1,6 @@
 """Activations, biases and dropout."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +24,10 @@ def _activation(
     return lambda features, name=None: build(features, name)
 
 
+def _rectify(x: np.ndarray, overwrite: bool = False) -> np.ndarray:
+    return elementwise(np.maximum, x, np.zeros((), x.dtype), overwrite)
+
+
 def _where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
     """g * (out > 0), a block at a time."""
     grad = np.empty(out.shape, g.dtype)
@@ -31,9 +36,7 @@ def _where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray
     return grad
 
 
-relu = _activation(
-    "Relu", lambda x: elementwise(np.maximum, x, np.zeros((), x.dtype)), _where_positive, ints=True
-)
+relu = _activation("Relu", _rectify, _where_positive, ints=True)
 relu6 = _activation("Relu6", lambda x: np.clip(x, 0, 6), lambda g, out, x: g * ((x > 0) & (x < 6)))
 elu = _activation(
     "Elu",
@@ -85,7 +88,7 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | 
     dims = shapes.broadcast("BiasAdd", x.dims, b.dims or (None,))
     backward = [unchanged, lambda g, out, x, b: unbroadcast(g, b.shape)]
     return operation(
-        "BiasAdd", [x, b], lambda x, b: elementwise(np.add, x, b), backward, dims=dims, name=name
+        "BiasAdd", [x, b], functools.partial(elementwise, np.add), backward, dims=dims, name=name
     )
 
 

@@ -15,7 +15,8 @@ from tfstyle.core.coverage import also, require_default
 from tfstyle.core.graph import Joint
 from tfstyle.core.parallel import blocks, share
 from tfstyle.core.tensor import Tensor, floating, operation, same_type
-from tfstyle.ops.windows import Margins, Pair, Sliding, height_and_width, inside, offsets, padded
+from tfstyle.ops import winograd
+from tfstyle.ops.windows import Margins, Pair, Sliding, height_and_width, in_runs, inside, offsets, padded
 
 PATCH_NUMBERS = 2**18  # unrolled at a time
 
@@ -47,6 +48,8 @@ def conv2d(
     def forward(x: np.ndarray, w: np.ndarray) -> np.ndarray:
         out = np.empty(_output_shape(sliding, x.shape, w.shape), x.dtype)
         margins, matrix = sliding.margins(x.shape, w.shape), w.reshape(-1, w.shape[3])
+        if winograd.pays(x, w, sliding.strides):
+            return winograd.convolve(x, w, margins)[0]
 
         def convolve(part: slice) -> None:
             for block, patches in _unrolled(x, part, w.shape, margins, sliding.strides):
@@ -59,13 +62,14 @@ def conv2d(
         wanted: list[bool], g: np.ndarray, out: np.ndarray, x: np.ndarray, w: np.ndarray
     ) -> tuple[Any, Any]:
         margins = sliding.margins(x.shape, w.shape)
-        if (
-            wanted[0]
-            and sliding.strides == (1, 1)
-            and g.shape[3] * x[..., 0].size <= 2 * x.shape[3] * g[..., 0].size
-        ):
-            return _gradients_from_output_patches(g, x, w, margins)
-        return _gradients_from_image_patches(g, x, w, margins, sliding.strides, wanted[0])
+        if wanted[0] and winograd.pays(x, w, sliding.strides):
+            # At stride 1, dx is a convolution of g with the flipped filters, and its patches also give dw.
+            (top, bottom), (left, right) = margins
+            rows, columns = w.shape[0] - 1, w.shape[1] - 1
+            opposite = (rows - top, rows - bottom), (columns - left, columns - right)
+            dx, d_flipped = winograd.convolve(g, _flipped(w), opposite, weights=x)
+            return dx, _flipped(d_flipped)
+        return _gradients(g, x, w, margins, sliding.strides, wanted[0])
 
     dims = _output_shape(sliding, image, window)
     return operation("Conv2D", [x, w], forward, Joint(backward), dims=dims, name=name, **sliding.attributes())
@@ -96,7 +100,7 @@ def _unrolled(
     view = sliding_window_view(canvas, window[:2], axis=(1, 2))[:, :: strides[0], :: strides[1]]
     view = view.transpose(0, 1, 2, 4, 5, 3)
     patches, middle = np.empty(view.shape, images.dtype), inside(canvas, margins)
-    source, target = _in_runs(view), _in_runs(patches)
+    source, target = in_runs(view), in_runs(patches)
     for block in blocks(part, at_once):
         n = block.stop - block.start
         middle[:n] = images[block]
@@ -104,13 +108,7 @@ def _unrolled(
         yield block, patches[:n].reshape(-1, width)
 
 
-def _in_runs(patches: np.ndarray) -> np.ndarray:
-    """A view in which each row of a window is one opaque element, which NumPy copies twice as fast."""
-    runs = patches.reshape(*patches.shape[:4], -1)
-    return runs.view(np.dtype((np.void, runs.shape[4] * runs.itemsize)))
-
-
-def _gradients_from_image_patches(
+def _gradients(
     g: np.ndarray, x: np.ndarray, w: np.ndarray, margins: Margins, strides: Pair, for_images: bool
 ) -> tuple[np.ndarray | None, np.ndarray]:
     """out = patches @ w, so dw = patchesᵀ @ g; and g @ wᵀ is added back where the patches came from."""
@@ -131,22 +129,6 @@ def _gradients_from_image_patches(
     return None if dx is None else inside(dx, margins), dw.reshape(w.shape)
 
 
-def _gradients_from_output_patches(
-    g: np.ndarray, x: np.ndarray, w: np.ndarray, margins: Margins
-) -> tuple[np.ndarray, np.ndarray]:
-    """At stride 1, dx is a convolution of g with the flipped filters; and g's patches also give dw."""
-    height, width, channels, filters = w.shape
-    (top, bottom), (left, right) = margins
-    opposite = (height - 1 - top, height - 1 - bottom), (width - 1 - left, width - 1 - right)
-    flipped = w[::-1, ::-1].transpose(0, 1, 3, 2).reshape(-1, channels)
-    dx = np.empty(x.shape, x.dtype)
-
-    def differentiate(part: slice) -> np.ndarray:
-        d_flipped = np.zeros(flipped.shape, w.dtype)
-        for block, patches in _unrolled(g, part, w.shape, opposite, (1, 1)):
-            np.matmul(patches, flipped, out=_pixels(dx[block]))
-            d_flipped += patches.T @ _pixels(x[block])
-        return d_flipped
-
-    d_flipped = np.sum(share(differentiate, len(x), x.size * len(flipped) // 16), axis=0)
-    return dx, d_flipped.reshape(height, width, filters, channels)[::-1, ::-1].transpose(0, 1, 3, 2)
+def _flipped(w: np.ndarray) -> np.ndarray:
+    """The filters turned by 180°, with inputs and outputs exchanged."""
+    return w[::-1, ::-1].swapaxes(2, 3)

@@ -9,16 +9,18 @@ import numpy as np
 from tfstyle.core.parallel import WORTH_A_THREAD, share
 
 
-def elementwise(function: Callable[..., Any], x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """`function(x, y)` for a ufunc whose result has its operands' type."""
+def elementwise(
+    function: Callable[..., Any], x: np.ndarray, y: np.ndarray, overwrite: bool = False
+) -> np.ndarray:
+    """`function(x, y)` for a ufunc whose result has its operands' type. If allowed, it may overwrite x."""
     if x.size < WORTH_A_THREAD or not x.flags.c_contiguous or x.shape[x.ndim - y.ndim :] != y.shape:
         return function(x, y)
-    out = np.empty_like(x)
+    out = x if overwrite else np.empty_like(x)
     if y.ndim == x.ndim:
         share(lambda part: function(x[part], y[part], out=out[part]), len(x), x.size)
         return out
     # NumPy loops over the last axis at full speed only if it is long, so repeat y along a longer one.
-    repeats = math.gcd(x.size // y.size, 2 ** max(0, 13 - y.size.bit_length()))
+    repeats = math.gcd(x.size // y.size, 2 ** max(0, 15 - y.size.bit_length()))
     row = np.tile(y.ravel(), repeats)
     x_rows, out_rows = x.reshape(-1, repeats * y.size), out.reshape(-1, repeats * y.size)
     share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), x.size)
