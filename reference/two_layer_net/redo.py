@@ -17,8 +17,16 @@ VALIDATION_ROWS = 2000
 
 # BEGIN SOLUTION NO PROMPT
 # Chosen on validation rows; the report has the experiments. `python redo.py dataset --long` uses LONG.
-DEFAULT = {"components": 300, "hidden_size": 1024, "epochs": 8, "max_shift": 1}
-LONG = {"components": 400, "hidden_size": 3072, "epochs": 50, "max_shift": 2, "batch_size": 500}
+DEFAULT: dict = {"components": 300, "hidden_size": 1024, "epochs": 8, "max_shift": 1}
+LONG: dict = {
+    "components": 400,
+    "hidden_size": 2048,
+    "epochs": 45,
+    "max_shift": 2,
+    "batch_size": 500,
+    "learning_rate": 0.15,
+    "reg": 3e-4,
+}
 CHUNK = 400  # images to preprocess at a time, few enough to stay in the processor's cache
 
 
@@ -99,14 +107,14 @@ def fit(
     epochs: int,
     max_shift: int,
     batch_size: int = 250,
-    learning_rate: float = 0.2,
+    learning_rate: float = 0.1,
     reg: float = 5e-4,
 ) -> tuple[TwoLayerNet, Whitener]:
     """Train on freshly augmented images in each epoch, at a rate that falls towards zero."""
     np.random.seed(0)
     whiten = Whitener(images, components)
     X_val = whiten(val_images)
-    net = single_precision(TwoLayerNet(components, hidden_size, 10, init="he"))
+    net = single_precision(TwoLayerNet(components, hidden_size, 10, std=0.01))
     for epoch in range(epochs):
         X, y = augmented_epoch(images, labels, whiten, max_shift)
         history = net.train(

@@ -14,9 +14,9 @@ X_train -= mean_image
 X_val -= mean_image
 X_test -= mean_image
 
-net = TwoLayerNet(3072, 80, 10)
+net = TwoLayerNet(3072, 64, 10)
 net.train(
-    X_train, y_train, X_val, y_val, learning_rate=1.5e-3, learning_rate_decay=0.75, reg=0.25, num_iters=1700
+    X_train, y_train, X_val, y_val, learning_rate=2e-3, learning_rate_decay=0.6, reg=0.1, num_iters=1200
 )
 
 print(f"Training accuracy: {net.accuracy(X_train, y_train):.1%}")
