@@ -5,34 +5,43 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from grader.errors import GraderError, InputError
 
 # Each command's module in this package, and what it does. Anything else is a path to grade.
 COMMANDS = {
+    "class": ("classroom", "grade a whole class, from the platform's download to the gradebook"),
+    "similarity": ("similarity", "list the submissions of a class that are suspiciously alike"),
+    "handout": ("handout", "write what students get: the template and their self-check"),
+    "gradescope": ("gradescope", "build the autograder zip for Gradescope"),
     "data": ("data", "fetch or list the real data sets"),
+    "verify": ("verify", "check an assignment: its reference, its template and its mutants"),
     "list": ("listing", "list the assignments"),
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(
+    arguments: Sequence[str] | None = None,
+    commands: Mapping[str, tuple[str, str]] = COMMANDS,
+    default: tuple[str, str] = ("grade", "Grade one submission."),
+) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # The grader's own arrays are tiny, and starting BLAS threads for them costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    if arguments and arguments[0] in COMMANDS:
+    if arguments and arguments[0] in commands:
         name = arguments.pop(0)
-        module, description = COMMANDS[name]
+        module, description = commands[name]
         parser = argparse.ArgumentParser(f"python -m grader {name}", description=description)
     else:
-        others = "".join(f"\n  {name:<12}{description}" for name, (_, description) in COMMANDS.items())
+        others = "".join(f"\n  {name:<12}{description}" for name, (_, description) in commands.items())
         module, parser = (
-            "grade",
+            default[0],
             argparse.ArgumentParser(
                 "python -m grader",
-                description="Grade one submission.",
+                description=default[1],
                 epilog=f"other commands, each with its own --help:{others}",
                 formatter_class=argparse.RawDescriptionHelpFormatter,
             ),

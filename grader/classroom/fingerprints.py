@@ -1,0 +1,53 @@
+"""Hashes of everything that a result depends on, so that only what has changed is graded again."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from grader import paths
+from grader.course import Course
+from grader.sandbox.confinement.policy import TFSTYLE
+
+# What shows or hands out results, and cannot change one.
+_NO_BEARING = ("__pycache__", "README.md", "classroom", "cli", "handout", "reports")
+_PICTURES = (".png", ".pdf")
+
+
+def of_scheme(course: Course, assignment: str) -> str:
+    """The grader's code, the rubric, the reference and the course's settings for this assignment."""
+    rubric = course.rubric(assignment)
+    parts = rubric.parts or [rubric]
+    homes = [part.reference.parent if part.name in course.own_names else part.reference for part in parts]
+    settings = [course.settings.get(part.name) for part in parts]
+    code = _of_files((paths.PACKAGE, TFSTYLE, paths.DATASETS, *homes), _NO_BEARING)
+    return hashlib.sha256(ascii((assignment, settings, rubric.given_files(), code)).encode()).hexdigest()
+
+
+def of_data(dataset: str, data_folder: Path | None) -> str:
+    """By content: moving or copying the data must not cost a class's training runs."""
+    from grader.data.source import locate, manifest
+
+    dataset = manifest(dataset).get("derived_from", dataset)
+    source = locate(dataset, data_folder)
+    return f"{source.kind} {_of_files((source.folder / e for e in manifest(dataset)['entries']), ())}"
+
+
+def _of_files(roots: Iterable[Path], left_out: tuple[str, ...]) -> str:
+    digest = hashlib.sha256()
+    for root in filter(Path.exists, roots):
+        for name, path in _files(str(root), "", left_out):
+            digest.update(b"%a %d " % (name, os.path.getsize(path)))
+            with open(path, "rb") as file:
+                while chunk := file.read(1 << 18):
+                    digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _files(path: str, name: str, left_out: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    if os.path.isfile(path):
+        yield name, path
+    elif os.path.isdir(path) and path != str(paths.ROOT):  # an installed package has every reference in it
+        for entry in sorted(os.listdir(path)):
+            if entry not in left_out and not entry.startswith(".") and not entry.endswith(_PICTURES):
+                yield from _files(os.path.join(path, entry), f"{name}/{entry}", left_out)

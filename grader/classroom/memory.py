@@ -1,0 +1,43 @@
+"""Results that need not be made again."""
+
+import hashlib
+from collections.abc import Sequence
+
+from grader.classroom import fingerprints
+from grader.classroom.station import Graded, Order
+from grader.classroom.store import Store
+from grader.course import Course
+from grader.result import Result
+
+
+class Memory:
+    """Outcomes by all that they depend on. None is ever replaced by one made under other conditions."""
+
+    def __init__(self, store: Store, course: Course, order: Order) -> None:
+        self._store, self._order = store, order
+        scheme = fingerprints.of_scheme(course, order.assignment)
+        self._conditions = f"{scheme} {order.secret.fingerprint} {order.quick} {order.engine}"
+        self._data: dict[str, str] = {}
+
+    def recall(self, digest: str) -> Graded | None:
+        key = self._key(digest)
+        if not (index := self._store.recall(key)):
+            return None
+        datasets = tuple(index["datasets"])
+        record = self._store.recall(self._key(digest, datasets)) if datasets else index
+        if not record or (record["result"]["confinement"] == "none" and not self._order.unconfined):
+            return None
+        return Graded(Result.from_json(record["result"]), datasets)
+
+    def remember(self, digest: str, graded: Graded) -> None:
+        """Which data sets matter is known only afterwards, so a second record leads to the first."""
+        record = {"datasets": graded.datasets, "result": graded.result.to_json()}
+        self._store.remember(self._key(digest, graded.datasets), record)
+        if graded.datasets:
+            self._store.remember(self._key(digest), {"datasets": graded.datasets})
+
+    def _key(self, digest: str, datasets: Sequence[str] = ()) -> str:
+        for dataset in set(datasets) - self._data.keys():
+            self._data[dataset] = fingerprints.of_data(dataset, self._order.data)
+        data = [self._data[dataset] for dataset in datasets]
+        return hashlib.sha256(f"{self._conditions} {digest} {data}".encode()).hexdigest()[:32]

@@ -1,0 +1,130 @@
+"""One job, on this machine or on a cluster's: a sandbox and a grader that take one submission at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from grader.course import Course
+from grader.errors import GraderError, InputError
+from grader.grading import Grader
+from grader.result import Result
+from grader.rubric import Rubric
+from grader.sandbox.host import Sandbox
+from grader.secret import Secret
+from grader.submission.unpack import Files
+from grader.views import Views
+
+if TYPE_CHECKING:
+    from grader.data.source import Source
+
+
+class CannotGrade(InputError):
+    """No submission could be graded like this, so the run stops."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """How every submission of a run is to be graded."""
+
+    assignment: str
+    secret: Secret
+    quick: bool = False
+    data: Path | None = None
+    engine: str = "tfstyle"
+    practice: bool = False
+    unconfined: bool = False
+    hidden: tuple[Path, ...] = ()
+
+    def trains(self, rubric: Rubric) -> bool:
+        return not self.quick and any(check.trains for check in rubric.checks)
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    files: Files
+
+
+@dataclass(frozen=True)
+class Graded:
+    result: Result
+    datasets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ungraded:
+    why: Literal["unreadable", "grader error", "missing"]
+    reason: str
+
+
+Outcome = Graded | Ungraded
+
+
+def expect_confinement(confinement: str, unconfined: bool) -> None:
+    if confinement == "none" and not unconfined:
+        raise CannotGrade(
+            "This machine cannot confine students' code, which could then read the solutions, classmates' "
+            "work and your own files. Grade on Linux 5.13 or later with Landlock, or as root on any Linux; "
+            "on macOS or Windows, a Linux container or virtual machine will do. "
+            "If you trust all of this code, add --unconfined."
+        )
+
+
+class Station:
+    def __init__(self, sandbox: Sandbox, course: Course, order: Order) -> None:
+        expect_confinement(sandbox.confinement, order.unconfined)
+        sandbox.hide([course.folder, *order.hidden])
+        self._course, self._order = course, order
+        self._grader = Grader(sandbox, order.secret, order.quick, order.data, order.engine)
+        self._grader.views = self._views = _WatchedViews(sandbox, order)
+
+    def grade(self, task: Task) -> Outcome:
+        self._views.used.clear()
+        try:
+            rubric, submission = self._course.prepare(task.key, task.files, self._order.assignment)
+            if not rubric.any_language and _stems(submission.files).isdisjoint(_stems(rubric.files)):
+                found = ", ".join(sorted(task.files)[:8])
+                return Ungraded("unreadable", f"It has none of {', '.join(rubric.files)}. It has {found}.")
+            return Graded(self._grader.grade(rubric, submission), tuple(sorted(self._views.used)))
+        except CannotGrade:
+            raise
+        except InputError as error:
+            return Ungraded("unreadable", str(error))
+        except Exception as error:  # one submission never stops the rest
+            # Another error's text could show the reference's answers.
+            known = isinstance(error, GraderError | OSError)
+            return Ungraded(
+                "grader error", str(error) if known else f"The grader failed ({type(error).__name__})."
+            )
+
+    def close(self) -> None:
+        self._grader.close()
+
+
+def _stems(files: Iterable[str]) -> set[str]:
+    """A notebook may come as a module."""
+    return {file.rpartition(".")[0] for file in files}
+
+
+class _WatchedViews(Views):
+    """Notes which data sets a grading uses, and lets nothing train on practice data unasked."""
+
+    def __init__(self, sandbox: Sandbox, order: Order) -> None:
+        super().__init__(sandbox, order.secret, order.data)
+        self.used: set[str] = set()
+        self._practice_allowed = order.practice or order.quick
+
+    def source(self, dataset: str) -> "Source":
+        try:
+            source = super().source(dataset)
+        except InputError as error:
+            raise CannotGrade(str(error)) from error
+        if source.kind == "practice" and not self._practice_allowed:
+            raise CannotGrade(
+                f"The real data set {dataset} is not here. Get it with `python -m grader data fetch`, or "
+                "name its folder with --data. To try things out, add --quick, or --practice to train on "
+                "practice data; neither gives final grades."
+            )
+        self.used.add(dataset)
+        return source
