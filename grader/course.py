@@ -14,7 +14,7 @@ from typing import Any
 
 from grader import assignments, settings
 from grader.errors import InputError
-from grader.rubric import Rubric
+from grader.rubric import Rubric, combined
 from grader.secret import Secret, course_secret
 from grader.submission.arrange import Submission, arrange
 from grader.submission.unpack import Files
@@ -60,6 +60,8 @@ class Course:
 
     def rubric(self, name: str) -> Rubric:
         """The assignment's rubric, as this course's settings change it."""
+        if "+" in name and name not in self._rubrics:
+            self._rubrics[name] = combined([self.rubric(part) for part in name.split("+")])
         if name not in self._rubrics:
             rubric = self._own_rubric(name) if name in self.own_names else assignments.load_rubric(name)
             self._rubrics[name] = settings.apply(rubric, self.settings.get(name, {}))

@@ -19,8 +19,9 @@ from grader.sandbox.host import Sandbox
 from grader.sandbox.worker import Job
 from grader.secret import Secret
 from grader.solvers.base import Solver
-from grader.solvers.live import LiveSolver, ReferenceSolver
-from grader.submission.arrange import Submission, load
+from grader.solvers.live import LiveSolver, ReferenceSolver, UnaskableSolver
+from grader.submission.arrange import Submission, arrange
+from grader.submission.unpack import read_files
 from grader.trial import Trial
 from grader.verdicts import Failed, NotRun, Passed, Pending
 from grader.views import Views
@@ -56,7 +57,8 @@ class Grader:
         """With a `reference` of its own, such as a recording, every submission gets the same inputs."""
         inputs_key = "fixed" if reference else submission.digest
         job = self.job(rubric, submission)
-        with contextlib.closing(LiveSolver(self.sandbox, job)) as student:
+        solver = UnaskableSolver if submission.language else LiveSolver
+        with contextlib.closing(solver(self.sandbox, job)) as student:
             trial = Trial(
                 self, rubric, submission, job, student, reference or self.reference(rubric), inputs_key
             )
@@ -74,8 +76,10 @@ class Grader:
 
     def reference(self, rubric: Rubric) -> Solver:
         if rubric.name not in self._references:
-            self.sandbox.hide([rubric.reference])
-            job = replace(self.job(rubric, load(rubric.reference, rubric)), engine="tfstyle")
+            folders = [part.reference for part in rubric.parts or [rubric]]
+            self.sandbox.hide(folders)
+            files = {name: text for folder in folders for name, text in read_files(folder).items()}
+            job = replace(self.job(rubric, arrange("reference", files, rubric)), engine="tfstyle")
             self._references[rubric.name] = ReferenceSolver(self.sandbox, job)
         self._references[rubric.name].forget()
         return self._references[rubric.name]
@@ -136,6 +140,8 @@ def _judge(trial: Trial, causes: dict[str, str], progress: Progress) -> CheckRes
         details = {"diagnosis": failed.diagnosis, "measured": failed.measured, "where": failed.where}
         return _outcome(check, failed.status, failed.message, follows=follows, **details)
     except Pending as pending:
+        if trial.submission.language and not check.points:
+            return _outcome(check, "passed", f"This does not apply to {trial.submission.language.name}.")
         return _outcome(check, "pending", pending.message, measured=pending.measured)
     except NotRun as reason:
         return _outcome(check, "not_run", str(reason))

@@ -29,7 +29,7 @@ def printable(text: str) -> str:
 class Exhibit:
     """A figure's data. A curve has `values`; a confusion matrix has `classes` and rows of `counts`."""
 
-    kind: Literal["curve", "confusion"]
+    kind: Literal["curve", "confusion", "class_comments"]
     title: str
     data: Mapping[str, Any]
 

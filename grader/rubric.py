@@ -1,8 +1,9 @@
 """An assignment's marking scheme: its files, its limits and its checks."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,15 @@ class Ranking:
     listed: int = 5  # how many ranks the class page shows
 
 
+@dataclass(frozen=True)
+class HandIn:
+    """The form in which the course wants a submission."""
+
+    archive: str = "{name}.zip"  # {name} is the student's
+    folder: str = ""  # within the archive
+    documents: tuple[str, ...] = ()  # each is glob patterns between |, one of which a file must match
+
+
 @dataclass
 class Rubric:
     name: str
@@ -45,18 +55,29 @@ class Rubric:
     files: tuple[str, ...]  # what students write; the template has these with the solutions cut out
     given: tuple[str, ...] = ()  # what they get whole; supplied if a submission leaves them out
     imports: tuple[str, ...] = ("numpy",)
+    datasets: tuple[str, ...] = ()  # those that its checks use
+    any_language: str | None = None  # a program that may be in C, C++, Java or MATLAB instead: "redo"
     preload: tuple[str, ...] = ()  # slow imports that every submission makes, loaded once for all
     call_limits: Limits = CALL_LIMITS
     training_limits: Limits = TRAINING_LIMITS
+    handout_files: tuple[str, ...] = ()  # the pictures of the handout's text
+    hand_in: HandIn = HandIn()
     ranking: Ranking | None = None
     folder: Path | None = None  # of the reference solution, unless it is one of the project's
     checks: list[Check] = field(default_factory=list)
+    parts: tuple["Rubric", ...] = ()  # of a hand-in that is several assignments: see `combined`
 
     @property
     def reference(self) -> Path:
         return self.folder or paths.REFERENCE / self.name
 
+    def references(self) -> dict[str, Path]:
+        """The reference's version of each file that students write."""
+        return {name: part.reference / name for part in self.parts or [self] for name in part.files}
+
     def given_files(self) -> dict[str, bytes]:
+        if self.parts:
+            return {name: text for part in self.parts for name, text in part.given_files().items()}
         own, shared = self.reference, paths.REFERENCE / "given"
         return {name: ((own if (own / name).exists() else shared) / name).read_bytes() for name in self.given}
 
@@ -87,6 +108,29 @@ class Rubric:
             return judge
 
         return decorate
+
+
+def combined(parts: Sequence[Rubric]) -> Rubric:
+    """Several assignments that are handed in together, and graded as one."""
+
+    def gathered(what: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(item for part in parts for item in attrgetter(what)(part)))
+
+    rubric = replace(
+        parts[0],
+        name="+".join(part.name for part in parts),
+        title="; ".join(part.title for part in parts),
+        files=gathered("files"),
+        given=gathered("given"),
+        imports=gathered("imports"),
+        datasets=gathered("datasets"),
+        preload=gathered("preload"),
+        hand_in=HandIn(documents=gathered("hand_in.documents")),
+        checks=[],
+        parts=tuple(parts),
+    )
+    rubric.add(*(check for part in parts for check in part.checks))
+    return rubric
 
 
 def as_ids(needs: str | Iterable[str]) -> tuple[str, ...]:

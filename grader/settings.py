@@ -1,7 +1,6 @@
 """The course settings file, which changes a rubric's points, thresholds, limits and imports."""
 
 import math
-import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -11,6 +10,7 @@ from typing import Any
 from grader.errors import InputError
 from grader.rubric import Rubric
 from grader.sandbox.limits import MB
+from grader.toml import read_toml
 
 FILE = "course.toml"
 FORMAT = 1
@@ -30,14 +30,7 @@ def read(path: Path, assignments: Collection[str]) -> dict[str, Any]:
     """Each assignment's table. With no file there are none."""
     if not path.exists():
         return {}
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from error
+    tables = read_toml(path)
     if tables.pop("format", FORMAT) != FORMAT:
         raise InputError(f"{path} is for a later grader: this one reads format {FORMAT}.")
     _expect_known(tables, assignments, "an assignment")
@@ -114,6 +107,7 @@ def _expect_known(keys: Collection[str], known: Collection[str], what: str) -> N
         if key not in known:
             from difflib import get_close_matches
 
-            close = get_close_matches(key, list(known), 1)
-            hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
+            spellings = {name.lower(): name for name in known}
+            close = get_close_matches(key.lower(), spellings, 1)
+            hint = f"Did you mean {spellings[close[0]]}?" if close else f"Choose from: {', '.join(known)}."
             raise InputError(f"{FILE}: {key} is not {what}. {hint}")

@@ -79,16 +79,24 @@ class Trial:
             from grader.data.source import manifest
 
             practice = manifest(dataset).get("practice_thresholds", {})
-            for key in (self.check.id, self.check.id.partition(".")[0]):
-                if f"{self.rubric.name}.{key}" in practice:
-                    return float(practice[f"{self.rubric.name}.{key}"])
+            checks, parts = (
+                (self.check.id, self.check.id.partition(".")[0]),
+                self.rubric.parts or [self.rubric],
+            )
+            for key in (f"{part.name}.{check}" for check in checks for part in parts):
+                if key in practice:
+                    return float(practice[key])
         if self.check.threshold is None:
             raise GraderError(f"The check {self.check.id} has no threshold.")
         return self.check.threshold
 
-    def training_job(self, view: "View | None" = None) -> Job:
-        """The submission under the training limits, with a view as its folder `dataset`."""
+    def trainer(self, *views: "View") -> LiveSolver:
+        """The submission in a worker of its own, for questions that train. Close it afterwards."""
+        return LiveSolver(self.grader.sandbox, self.training_job(*views), self.observations)
+
+    def training_job(self, *views: "View") -> Job:
+        """The submission under the training limits, with these views in its folder `dataset`."""
         uses_pyplot = any(b"plt." in text for name, text in self.job.files.items() if name.endswith(".py"))
         preload = (*self.job.preload, "threadpoolctl", *(["matplotlib.pyplot"] if uses_pyplot else []))
-        data = view.folder if view else None
+        data = tuple(view.folder for view in views)
         return replace(self.job, limits=self.rubric.training_limits, data=data, preload=preload)

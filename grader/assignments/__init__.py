@@ -3,16 +3,18 @@
 import importlib
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from grader import paths
 from grader.errors import InputError
 from grader.rubric import Rubric
 from grader.submission.arrange import plain_name
+from grader.submission.notebooks import resemblance
+from grader.submission.unpack import CODE_SUFFIXES
 
 # Any project may have these.
-_COMMON_NAMES = {"__init__.py", "main.py", "test.py", "readme.md"}
+_COMMON_NAMES = {"__init__", "main", "test", "readme"}
 
 
 def names() -> list[str]:
@@ -26,22 +28,34 @@ def load_rubric(name: str) -> Rubric:
     return rubric
 
 
-def recognise(files: Iterable[str], others: Iterable[Rubric] = ()) -> str:
-    """The assignment that shares most code files with these. None of the project's rubrics is loaded."""
-    handed_in = set(map(plain_name, files))
-    expected = {name: _code_files(paths.TEMPLATES / name) for name in names()}
-    expected |= {rubric.name: set(map(plain_name, rubric.files)) - _COMMON_NAMES for rubric in others}
-    uses = Counter(file for own in expected.values() for file in own)
-    matches = {name: sum(uses[file] == 1 for file in own & handed_in) for name, own in expected.items()}
-    best = [name for name, count in matches.items() if count == max(matches.values()) > 0]
-    if len(best) != 1:
-        problem = (
-            f"These files fit {' and '.join(best)} alike" if best else "These files are no known assignment"
-        )
-        raise InputError(f"{problem}. Name one with --assignment: {', '.join(expected)}.")
-    return best[0]
+def recognise(files: Mapping[str, bytes], others: Iterable[Rubric] = ()) -> str:
+    """The assignment that shares most code files with these. None of the project's rubrics is loaded.
+
+    The notebooks of several assignments make one hand-in, whose name is theirs with + between.
+    """
+    models = {name: _code_files(paths.TEMPLATES / name) for name in names()}
+    models |= {rubric.name: list(rubric.references().values()) for rubric in others}
+    expected = {name: {file.stem.casefold() for file in own} - _COMMON_NAMES for name, own in models.items()}
+    code = {
+        path: plain_name(path).rpartition(".")[0] for path in files if path.lower().endswith(CODE_SUFFIXES)
+    }
+    uses = Counter(stem for own in expected.values() for stem in own)
+    fits = {name: sum(uses[stem] == 1 for stem in own & set(code.values())) for name, own in expected.items()}
+    in_notebooks = {name for name, own in models.items() if any(file.suffix == ".ipynb" for file in own)}
+    if all(name in in_notebooks for name, fit in fits.items() if fit):
+        for path in (
+            path for path, stem in code.items() if not uses[stem] and path.lower().endswith(".ipynb")
+        ):
+            alike = {n: resemblance(files[path], map(Path.read_bytes, own)) for n, own in models.items()}
+            fits |= {name: 1 for name, count in alike.items() if count == max(alike.values()) > 0}
+    best = [name for name, fit in fits.items() if fit == max(fits.values()) > 0]
+    if best and (len(best) == 1 or in_notebooks.issuperset(best)):
+        return "+".join(best)
+    problem = f"These files fit {' and '.join(best)} alike" if best else "These files are no known assignment"
+    raise InputError(f"{problem}. Name one with --assignment: {', '.join(models)}.")
 
 
-def _code_files(folder: Path) -> set[str]:
-    files = {file for _, _, found in os.walk(folder) for file in found if file.endswith((".py", ".ipynb"))}
-    return files - _COMMON_NAMES
+def _code_files(folder: Path) -> list[Path]:
+    return [
+        Path(top, file) for top, _, found in os.walk(folder) for file in found if file.endswith(CODE_SUFFIXES)
+    ]

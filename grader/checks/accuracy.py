@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grader.checks.answers import as_array
+from grader.checks.foreign import run_foreign
 from grader.result import Exhibit
 from grader.rubric import Check, as_ids
-from grader.sandbox.worker import DATA_LINK
-from grader.solvers.program import ProgramRun, run_program
+from grader.sandbox.inside import DATA_FOLDER
+from grader.solvers.program import ProgramRun, expect_finished, run_program
 from grader.verdicts import Failed, Passed, Pending
 
 if TYPE_CHECKING:
     from grader.data.source import HeldOut
     from grader.trial import Trial
+    from grader.views import View
 
 PREDICTIONS = "predictions.csv"
 _CURVE_POINTS = 200
@@ -39,39 +41,42 @@ class Program:
 
     def runtime(self, id: str, points: float = 0, needs: str | Iterable[str] = ()) -> Check:
         def judge(trial: "Trial") -> Passed:
-            run = trial.once(self.run)
-            if run.fault:
-                raise replace(run.fault) if isinstance(run.fault, Failed) else run.fault
-            limit = trial.rubric.training_limits.seconds
-            return Passed(
-                f"It used {run.seconds:.0f} s of the {limit:,.0f} s allowed.", round(run.seconds, 1)
-            )
+            return expect_finished(trial.once(self.run), trial.rubric.training_limits)
 
         return Check(id, f"{self.script} finishes in time", judge, points, as_ids(needs), trains=True)
 
     def accuracy(self, id: str, split: str, points: float, above: float) -> Check:
         def judge(trial: "Trial") -> Passed:
-            view = trial.view(self.dataset)
+            view = self.view(trial)
             predictions = trial.once(self.predictions)
             return expect_accuracy(trial, predictions, view.held_out, split, self.dataset, self.ceiling)
 
         return Check(id, f"{split.capitalize()} accuracy", judge, points, trains=True, threshold=above)
 
+    def view(self, trial: "Trial") -> "View":
+        language = trial.submission.language
+        return trial.view(self.dataset, language.layout if language else "python")
+
     def run(self, trial: "Trial") -> ProgramRun:
-        if self.script not in trial.submission.files:
-            raise Failed(f"{self.script} was not handed in.", cause=self.script)
-        job = trial.training_job(trial.view(self.dataset))
         # Predictions that were handed in were made for other rows, or by other means.
+        job = trial.training_job(self.view(trial))
         job = replace(job, files={name: text for name, text in job.files.items() if name != PREDICTIONS})
-        command = [self.script, DATA_LINK]
-        run = run_program(trial.grader.sandbox, job, command, [PREDICTIONS], self.watch, trial.observations)
-        trial.observations.output = run.output or trial.observations.output
+        if trial.submission.language:
+            return run_foreign(trial, job, self.script.removesuffix(".py"), PREDICTIONS)
+        # A notebook is its own program, unless it comes with one.
+        script = next(
+            (name for name in (self.script, *trial.submission.notebooks) if name in job.files), None
+        )
+        if script is None:
+            raise Failed(f"{self.script} was not handed in.", cause=self.script)
+        commands = [[script, DATA_FOLDER]]
+        run = run_program(trial.grader.sandbox, job, commands, [PREDICTIONS], self.watch, trial.observations)
         if losses := _series(run.seen.get("losses")):
             trial.exhibits.append(curve(f"Training loss in {self.script}", losses))
         return run
 
     def predictions(self, trial: "Trial") -> np.ndarray:
-        run, held_out = trial.once(self.run), trial.view(self.dataset).held_out
+        run, held_out = trial.once(self.run), self.view(trial).held_out
         if run.fault and (not isinstance(run.fault, Failed) or run.fault.status == "timed_out"):
             raise run.fault
         # A program that fails after making its predictions, while plotting say, has still made them.

@@ -39,7 +39,7 @@ class Run:
     moves: Mapping[str, np.ndarray]  # each parameter's change
     input_moves: np.ndarray  # the change of the first layer's weights, with one row for each input
     losses_recorded: int | None
-    gradient: np.ndarray | None = None  # at the start, in the order of `distance`
+    gradient: np.ndarray | None = None  # at the start, as in `distance`; for default Settings only
 
     @property
     def distance(self) -> np.ndarray:
@@ -87,25 +87,23 @@ def expect_rate_honoured(train: Train) -> Passed:
 
 
 def expect_decay_honoured(train: Train) -> Passed:
-    """Over 6 epochs of 5 steps, a rate decayed once an epoch has on average been decayed 2.5 times.
+    """Over 9 epochs of 2 steps, a rate decayed once an epoch has on average been decayed 4 times.
 
-    Momentum weighs early steps more (down to 1.5), and an epoch may be counted at its start (up to 3.5).
+    Momentum weighs early steps more (down to 2.6), and an epoch may be counted at its start (up to 5).
     """
-    steady, decay = Settings(count=10, batch_size=2, steps=30, rate=2e-5), 0.95
+    steady, decay = Settings(count=10, batch_size=5, steps=18, rate=4e-5), 0.98
     ratio = _length(train(replace(steady, decay=decay))) / _length(expect_movement(train, steady))
     times = math.log(max(ratio, 1e-9)) / math.log(decay)
-    if 1.3 <= times <= 3.8:
+    if 2.3 <= times <= 5.2:
         return Passed()
     diagnoses = {
         "The rate that the update uses is not changed by learning_rate_decay.": abs(times) < 0.05,
         "The rate grows instead of shrinking.": times < -1,
-        "The decay does not accumulate: each epoch must shrink the rate of the one before.": 0.5
-        < times
-        < 1.05,
-        "The rate decays after every step, not after every epoch.": 8 < times < 16,
+        "The rate shrinks only once, not again after each epoch.": 0.7 < times < 1.02,
+        "The rate decays after every step, not after every epoch.": 5.3 < times < 10,
     }
     raise Failed(
-        f"With a decay of {decay}, 6 epochs should go about {decay**2.5:.2f} times as far as with none; "
+        f"With a decay of {decay}, 9 epochs should go about {decay**4:.2f} times as far as with none; "
         f"they went {ratio:.2f} times as far.",
         next((text for text, fits in diagnoses.items() if fits), None),
     )
@@ -140,8 +138,10 @@ def expect_steps_honoured(train: Train, argument: str = "num_iters") -> Passed:
                 f"{argument} counts epochs here, but should count updates." if counts_epochs else None,
                 cause=_STILL if not run.distance.any() else None,
             )
-    for steps in (1, 6):  # the second is in the middle of a later epoch
-        fewer, more = (train(Settings(count=20, steps=count)) for count in (steps, steps + 1))
+    for steps in (1, 3):  # the second is in the middle of the second epoch
+        fewer, more = (
+            train(replace(_START, count=8 if steps > 1 else 4, steps=count)) for count in (steps, steps + 1)
+        )
         if not _length(more) > 1.02 * _length(fewer):
             raise Failed(f"With {argument}={steps + 1}, it went no further than with {argument}={steps}.")
     return Passed()

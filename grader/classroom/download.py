@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from grader.errors import InputError
-from grader.submission.unpack import Files, collect, is_archive, open_inner_archives, read_files
+from grader.submission.unpack import Entry, Files, collect, is_archive, open_inner_archives, read_files
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
 Items = dict[str, bool]  # each name, and whether it is a folder
-Entry = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 _CLUTTER = re.compile(r"\.[^.].*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini")
 _UTF8_FLAG = 0x800

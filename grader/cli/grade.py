@@ -20,20 +20,28 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, help="a submission: a folder, a zip or tar file, or one file")
     add_grading_options(parser)
+    add_report_options(parser)
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=Path, help="also write the result as JSON")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write the report as one web page")
 
 
-def run(options: argparse.Namespace) -> int:
-    # Found out now, not after two hours of training.
+def check_paths(options: argparse.Namespace) -> None:
+    """Now, and not after two hours of training."""
     for file in filter(None, (options.json, options.html)):
         if file.is_dir() or not file.parent.is_dir():
             raise InputError(f"Cannot write {file}: it must be a file in a folder that exists.")
     if options.data and not options.data.exists():
         raise InputError(f"The data folder {options.data} does not exist.")
+
+
+def run(options: argparse.Namespace) -> int:
+    check_paths(options)
     with Sandbox() as sandbox:
         result = _grade(sandbox, options)
-    _report(result, options)
+    report(result, options)
     return result.exit_status
 
 
@@ -48,11 +56,11 @@ def _grade(sandbox: Sandbox, options: argparse.Namespace) -> "Result":
     rubric, submission = course.prepare(options.path.resolve().name, files, options.assignment)
     sandbox.hide([course.folder, options.path])
     grader = Grader(sandbox, course.secret, options.quick, options.data, options.engine)
-    with contextlib.closing(grader), _progress() as progress:
-        return grader.grade(rubric, submission, progress)
+    with contextlib.closing(grader), progress() as announce:
+        return grader.grade(rubric, submission, announce)
 
 
-def _report(result: "Result", options: argparse.Namespace) -> None:
+def report(result: "Result", options: argparse.Namespace) -> None:
     from grader.reports import json, terminal
 
     terminal.show(result)
@@ -65,7 +73,7 @@ def _report(result: "Result", options: argparse.Namespace) -> None:
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator["Progress"]:
+def progress() -> Iterator["Progress"]:
     """Only checks that train take long enough to need it."""
     with contextlib.ExitStack() as showing:
 

@@ -9,9 +9,10 @@ def add_course_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--course", metavar="DIR", type=Path, help=text)
 
 
-def add_grading_options(parser: argparse.ArgumentParser) -> None:
+def add_grading_options(parser: argparse.ArgumentParser, assignment: bool = True) -> None:
     add = parser.add_argument
-    add("--assignment", metavar="NAME", help="which assignment this is (default: recognised from the files)")
+    if assignment:
+        add("--assignment", metavar="NAME", help="which assignment this is (default: told from the files)")
     add("--quick", action="store_true", help="leave out whatever trains on a data set")
     add("--data", metavar="DIR", type=Path, help="the folder of the real data sets (default: those fetched)")
     add_course_option(parser)

@@ -8,19 +8,20 @@ from grader import assignments, paths
 from grader.errors import GraderError
 from grader.handout.markers import strip_solutions
 from grader.rubric import Rubric
+from grader.submission import notebooks
 
 HANDOUT_TEXT = "README.md"
 
 
 def template_files(rubric: Rubric) -> dict[str, bytes]:
     """Only what the rubric names: the reference's other files may be solutions with no markers."""
-    files = {}
+    files = {name: (rubric.reference / name).read_bytes() for name in rubric.handout_files}
     if (rubric.reference / HANDOUT_TEXT).exists():
         files[HANDOUT_TEXT] = _stripped(HANDOUT_TEXT, (rubric.reference / HANDOUT_TEXT).read_bytes())
     for name in rubric.files:
         original = (rubric.reference / name).read_bytes()
         files[name] = _stripped(name, original)
-        if files[name] == original:
+        if b"BEGIN SOLUTION" not in original:
             raise GraderError(f"{name} has no solution markers, so students would get all of it.")
     for name, content in rubric.given_files().items():
         if b"BEGIN SOLUTION" in content:
@@ -36,6 +37,12 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
 
 
 def _stripped(name: str, content: bytes) -> bytes:
+    if name.endswith(".ipynb"):
+        notebook = notebooks.read(name, content)
+        for number, cell in enumerate(notebook.cells, 1):
+            cut = strip_solutions(cell.source, f"{name}, cell {number}", is_code=cell.cell_type == "code")
+            cell.source = cut.rstrip("\n")
+        return notebooks.write(notebook)
     return strip_solutions(content.decode(), name, is_code=name.endswith(".py")).encode()
 
 

@@ -130,4 +130,4 @@ class Outline:
         result = self.result
         data = f" Data: {result.data_title}." if result.data_title else ""
         secret = f" Course secret's fingerprint: {result.secret_fingerprint}."
-        return f"{_CONFINEMENT[result.confinement]}.{data}{secret}"
+        return f"{_CONFINEMENT[result.confinement]}.{data}{secret if result.secret_fingerprint else ''}"

@@ -3,6 +3,7 @@
 Whatever a worker sends is untrusted, so reading builds plain values only and checks every size first.
 """
 
+import io
 import json
 import math
 import struct
@@ -19,6 +20,9 @@ MAX_DEPTH = 24
 
 _HEADER = struct.Struct("<II")
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
+_CODES = {dtype: code for code, dtype in _DTYPES.items()}
+_SCALARS, _SEQUENCES = (str, int, float, type(None)), (list, tuple, range, deque)
+_to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class WireError(Exception):
@@ -34,7 +38,7 @@ class Opaque:
 
 def encode(value: Any) -> bytes:
     arrays = bytearray()
-    text = json.dumps(_flatten(value, arrays, MAX_DEPTH)).encode()
+    text = _to_json(_flatten(value, arrays, MAX_DEPTH)).encode()
     _check_sizes(len(text), len(arrays))
     return b"".join((_HEADER.pack(len(text), len(arrays)), text, arrays))
 
@@ -45,7 +49,7 @@ def read(stream: IO[bytes]) -> Any:
     _check_sizes(text_size, array_size)
     text, arrays = _exactly(stream, text_size), _exactly(stream, array_size)
     try:
-        return _rebuild(json.loads(text), arrays, MAX_DEPTH)
+        return _rebuild(json.loads(text.decode()), io.BytesIO(arrays), MAX_DEPTH)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
         raise WireError("the message is malformed") from error
 
@@ -66,30 +70,29 @@ def _check_sizes(text_size: int, array_size: int) -> None:
 
 
 def _flatten(value: Any, arrays: bytearray, depth: int) -> Any:
-    if value is None or isinstance(value, bool | int | float | str):
+    if isinstance(value, _SCALARS):
         return value
     if depth == 0:
         raise WireError(f"the answer is nested more than {MAX_DEPTH} deep")
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         array = np.asarray(value)
-        if array.dtype.kind == "f" and array.dtype.str not in _DTYPES:
+        if array.dtype not in _CODES and array.dtype.kind == "f":
             array = array.astype(np.float64)
-        if array.ndim == 0 or array.dtype.str not in _DTYPES:
+        if array.ndim == 0 or array.dtype not in _CODES:
             return _flatten(array.tolist(), arrays, depth - 1)
-        offset = len(arrays)
-        _check_sizes(0, offset + array.nbytes)
+        _check_sizes(0, len(arrays) + array.nbytes)
         arrays += array.tobytes()
-        return {"array": [array.dtype.str, array.shape, offset]}
-    if isinstance(value, Mapping):
-        return {"dict": {str(key): _flatten(item, arrays, depth - 1) for key, item in value.items()}}
-    if isinstance(value, list | tuple | range | deque):
+        return {"array": [_CODES[array.dtype], array.shape]}
+    if isinstance(value, _SEQUENCES):
         _check_sizes(len(value), 0)
         return [_flatten(item, arrays, depth - 1) for item in value]
+    if isinstance(value, (dict, Mapping)):
+        return {"dict": {str(key): _flatten(item, arrays, depth - 1) for key, item in value.items()}}
     return {"opaque": value.type_name if isinstance(value, Opaque) else type(value).__name__}
 
 
-def _rebuild(node: Any, arrays: bytes, depth: int) -> Any:
-    if not isinstance(node, list | dict):
+def _rebuild(node: Any, arrays: IO[bytes], depth: int) -> Any:
+    if not isinstance(node, (list, dict)):
         return node
     if depth == 0:
         raise ValueError("nested too deep")
@@ -99,8 +102,9 @@ def _rebuild(node: Any, arrays: bytes, depth: int) -> Any:
         return {key: _rebuild(item, arrays, depth - 1) for key, item in node["dict"].items()}
     if "opaque" in node:
         return Opaque(str(node["opaque"])[:80])
-    code, shape, offset = node["array"]
+    code, shape = node["array"]
     if len(shape) > 32 or not all(type(size) is int and 0 <= size <= MAX_ARRAY_BYTES for size in shape):
         raise ValueError("not a shape")
-    # A view of the bytes that arrived: a claimed shape cannot make us allocate.
-    return np.frombuffer(arrays, _DTYPES[code], math.prod(shape), offset).reshape(shape)
+    # Each array uses up bytes that have arrived, so no claim can make us allocate more than those.
+    data = arrays.read(math.prod(shape) * _DTYPES[code].itemsize)
+    return np.frombuffer(data, _DTYPES[code]).reshape(shape)

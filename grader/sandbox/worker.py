@@ -19,13 +19,12 @@ from grader.errors import GraderError
 from grader.sandbox import watchdog, wire
 from grader.sandbox.confinement import policy
 from grader.sandbox.host import Sandbox
-from grader.sandbox.inside import STACK_FILE, WORK_FOLDER, libraries
+from grader.sandbox.inside import DATA_FOLDER, STACK_FILE, WORK_FOLDER, libraries
 from grader.sandbox.launchers import kill_tree
 from grader.sandbox.limits import CALL_LIMITS, Limits
 
 Frame = tuple[str, int, str]  # file, line, function
 
-DATA_LINK = "dataset"
 _OUTPUT_KEPT = 1 << 14
 # How long a call may stay in a function that has already looped until it was stopped.
 _SECONDS_IN_KNOWN_LOOP = 0.15
@@ -42,8 +41,8 @@ class Job:
     preload: tuple[str, ...] = ()
     engine: str = "tfstyle"  # what `import tensorflow` gives
     seed: int = 0
-    data: Path | None = None  # readable, as `dataset` in the working folder
-    also_readable: tuple[Path, ...] = ()
+    data: tuple[Path, ...] = ()  # folders whose contents are in `dataset`, in the working folder
+    toolchains: tuple[Path, ...] = ()  # where the compilers that it runs are installed
 
 
 @dataclass
@@ -112,26 +111,23 @@ class Worker:
             if "/" in name:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content)
-        if self._job.data and sys.platform == "win32":
-            shutil.copytree(self._job.data, self.folder / DATA_LINK)  # links need a privilege there
-        elif self._job.data:
-            (self.folder / DATA_LINK).symlink_to(self._job.data)
+        for folder in self._job.data:
+            _link_contents(folder, self.folder / DATA_FOLDER)
 
     def _setup(self) -> dict[str, Any]:
         job, sandbox = self._job, self._sandbox
         rules: policy.Rules = []
         if sandbox.confinement == "landlock":
             unusable = libraries.installed_but_forbidden(job.imports, job.engine)
-            rules += policy.library_rules(sandbox.hidden | unusable | {paths.PACKAGE})
-            readable = [*job.also_readable, *([job.data] if job.data else [])]
-            rules += policy.worker_rules(self._scratch, readable, trains=job.data is not None)
+            rules += policy.library_rules(sandbox.hidden | unusable | {paths.PACKAGE}, job.toolchains)
+            rules += policy.worker_rules(self._scratch, job.data, trains=bool(job.data))
         return {
             "scratch": str(self._scratch),
             "confinement": sandbox.confinement,
             "paths": "\0".join(path for path, _ in rules),
             "rights": [rights for _, rights in rules],
             "private": [f"{path}{os.sep}" for path in (*sandbox.hidden, paths.PACKAGE, sandbox.root)],
-            "data": str(job.data or self._scratch),
+            "data": [str(folder) for folder in job.data],
             "imports": job.imports,
             "engine": job.engine,
             "threads": job.limits.threads,
@@ -224,3 +220,15 @@ class Worker:
                 with contextlib.suppress(OSError):
                     stream.close()
         return self._exit_status
+
+
+def _link_contents(source: Path, target: Path, levels: int = 2) -> None:
+    """The upper folders are real ones, which a program can walk and keep files of its own in."""
+    if sys.platform == "win32":  # links need a privilege there
+        shutil.copytree(source, target, dirs_exist_ok=True)
+    elif levels and source.is_dir():
+        target.mkdir(exist_ok=True)
+        for entry in source.iterdir():
+            _link_contents(entry, target / entry.name, levels - 1)
+    elif not target.exists():
+        target.symlink_to(source)

@@ -8,6 +8,7 @@ from typing import Any
 
 from grader.errors import GraderError
 from grader.sandbox.worker import Frame, Stopped
+from grader.submission import notebooks
 from grader.verdicts import Failed, NotRun
 
 IMPORTS_CHECK = "api.imports"
@@ -21,13 +22,13 @@ _DIAGNOSES = {
     r"^TabError": "The indentation mixes tabs and spaces.",
     r"^RecursionError": "A function calls itself without end.",
     r"^MemoryError": "An array is far too large, or too many are kept.",
-    r"^EOFError: EOF when reading a line": "It waits for keyboard input; grading gives none.",
-    r"could not be broadcast|non-broadcastable output": "Two arrays' shapes do not broadcast. NumPy lines "
+    r"^EOFError: EOF when reading a line": "It waits for keyboard input; there is none.",
+    r"could not be broadcast|non-broadcastable output": "Two shapes do not broadcast. NumPy lines "
     "shapes up from the right, so look for a missing keepdims, a wrong axis or a transpose.",
     r"not aligned|mismatch in its core dimension": "The inner sizes of a matrix product differ: "
     "its factors are in the wrong order, or one needs transposing.",
-    r"'float' object cannot be interpreted as an integer": "A count is a float: `/` gives one, `//` does not.",
-    r"module 'numpy' has no attribute '(int|float|object|Inf|NaN)'": "Current NumPy no longer has this name.",
+    r"'float' object cannot be interpreted as an integer": "A count is a float: divide with `//`.",
+    r"module 'numpy' has no attribute '(int|float|object|Inf|NaN)'": "Current NumPy lacks this name.",
 }
 
 
@@ -46,7 +47,7 @@ def from_error(error: Any, files: Mapping[str, bytes]) -> Exception:
     if "Forbidden" in kinds:
         message = f"It computes with {text}, which this assignment does not allow."
         return Failed(message, where=where, follows=IMPORTS_CHECK, status="blocked")
-    if "Missing" in kinds:
+    if "Missing" in kinds or "CommandFailed" in kinds:
         return Failed(text, cause=cause)
     if "NotImplementedError" in kinds:
         return Failed("This part is not written yet.", where=where, cause=cause)
@@ -61,9 +62,7 @@ def from_error(error: Any, files: Mapping[str, bytes]) -> Exception:
 
 def from_stop(stopped: Stopped, files: Mapping[str, bytes]) -> Failed:
     if stopped.breach == "time":
-        # Which line a loop was stopped at is chance, so only its functions are named.
-        functions = [f"{file}, in {function}" for file, _, function in stopped.stack]
-        where = functions[0] if functions else None
+        where = show_lines(stopped.stack, files)
         return Failed(f"It {stopped.what}.", where=where, cause="time", status="timed_out")
     where = show_lines(stopped.stack, files)
     return Failed(f"It {stopped.what}.", where=where, cause=stopped.what, status="crashed")
@@ -73,7 +72,10 @@ def show_lines(stack: Sequence[Frame], files: Mapping[str, bytes]) -> str | None
     """The innermost of the student's frames, each with its line of source."""
     shown = []
     for file, line, function in list(dict.fromkeys(stack))[-3:]:
-        source = files.get(file.replace("\\", "/"), b"").splitlines()[line - 1 : line]
-        place = f"{file}, line {line}" + (f", in {function}" if function not in ("", "<module>") else "")
+        content = files.get(file.replace("\\", "/"), b"")
+        source = content.splitlines()[line - 1 : line]
+        place = notebooks.place(file, line, content) + (
+            f", in {function}" if function not in ("", "<module>") else ""
+        )
         shown += [place, *(f"    {text.decode('utf-8-sig', 'replace').strip()[:200]}" for text in source)]
     return "\n".join(shown) or None

@@ -15,7 +15,7 @@ from grader.sandbox.host import Sandbox
 from grader.sandbox.worker import Job, Stopped, Worker
 from grader.solvers import faults
 from grader.solvers.base import Solver
-from grader.verdicts import Failed, NotRun
+from grader.verdicts import Failed, NotRun, Pending
 
 _MAX_NOTICES = 20
 _REMEMBERED_BYTES = 1 << 18
@@ -27,14 +27,14 @@ class Observations:
 
     libraries: list[str] = field(default_factory=list)  # forbidden ones that it computed with
     alerts: list[str] = field(default_factory=list)
-    top_level: list[str] = field(default_factory=list)  # lines outside functions that do something
-    skipped: list[str] = field(default_factory=list)  # those of them that failed or did not end
+    actions: list[str] = field(default_factory=list)  # lines outside functions that train, plot or print
+    skipped: list[str] = field(default_factory=list)  # lines outside functions that failed or did not end
     output: str = ""
 
     def note(self, kind: str, text: str) -> None:
-        lists = {"library": self.libraries, "alert": self.alerts, "top level": self.top_level}
-        kept = lists.get(kind, self.skipped)
-        if text and text not in kept and len(kept) < _MAX_NOTICES:
+        lists = {"library": self.libraries, "alert": self.alerts, "action": self.actions}
+        kept = self.skipped if kind == "skipped" else lists.get(kind, [])
+        if text not in kept and len(kept) < _MAX_NOTICES:
             kept.append(text)
 
 
@@ -153,3 +153,10 @@ class ReferenceSolver(LiveSolver):
             raise GraderError(
                 f"The reference solution gave no answer to {probe.__name__}. Grade its folder to see why."
             ) from fault
+
+
+class UnaskableSolver(LiveSolver):
+    """Code in another language, whose functions the grader cannot call."""
+
+    def answer(self, probe: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        raise Pending("The code is not in Python, so a person judges this by reading it.")

@@ -7,9 +7,11 @@ from typing import Any
 
 from grader.sandbox import wire
 from grader.sandbox.host import Sandbox
+from grader.sandbox.limits import Limits
 from grader.sandbox.worker import Job, Stopped, Worker
 from grader.solvers import faults
 from grader.solvers.live import Observations, define_probes
+from grader.verdicts import Passed
 
 _MAX_FILE_READ = 8 << 20
 
@@ -26,26 +28,41 @@ class ProgramRun:
 def run_program(
     sandbox: Sandbox,
     job: Job,
-    command: Sequence[str],
+    commands: Sequence[Sequence[str]],
     wanted: Iterable[str],
     watch: Callable[..., None] | None,
     observations: Observations,
 ) -> ProgramRun:
-    """`watch` is a probe that runs first, and gets a dict in which to note what it sees from then on."""
+    """Run the commands in turn, until one fails. Each has the job's time limit.
+
+    `watch` is a probe that runs first, and gets a dict in which to note what it sees from then on.
+    """
     fault: Exception | None = None
     reply: Any = {}
     with contextlib.closing(Worker(sandbox, job, observations.note)) as worker:
         try:
             if watch:
                 define_probes(worker, watch.__module__, {})
-            request = {"script": command, "watch": watch and (watch.__module__, watch.__name__)}
-            reply = worker.request(wire.encode(request))
-            reply = reply["value"] if isinstance(reply.get("value"), dict) else reply
-            fault = faults.from_error(reply["error"], job.files) if "error" in reply else None
+            for command in commands:
+                request = {"script": command, "watch": watch and (watch.__module__, watch.__name__)}
+                reply = worker.request(wire.encode(request))
+                reply = reply["value"] if isinstance(reply.get("value"), dict) else reply
+                if "error" in reply:
+                    fault = faults.from_error(reply["error"], job.files)
+                    break
         except Stopped as stopped:
             fault = faults.from_stop(stopped, job.files)
         output = worker.finish()
+        observations.output = output or observations.output
         files = {name: worker.read_file(name, _MAX_FILE_READ) for name in wanted}
     written = {name: content for name, content in files.items() if content is not None}
     seen = reply.get("seen")
     return ProgramRun(fault, worker.seconds, output, written, seen if isinstance(seen, dict) else {})
+
+
+def expect_finished(run: ProgramRun, limits: Limits) -> Passed:
+    if run.fault:
+        raise run.fault
+    return Passed(
+        f"It used {run.seconds:.0f} s of the {limits.seconds:,.0f} s allowed.", round(run.seconds, 1)
+    )

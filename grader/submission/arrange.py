@@ -11,6 +11,8 @@ from pathlib import Path
 
 from grader.errors import InputError
 from grader.rubric import Rubric
+from grader.submission import notebooks
+from grader.submission.languages import BY_SUFFIX, Language
 from grader.submission.unpack import Files, read_files
 
 # What browsers, file managers and Canvas add to a name that they have seen before.
@@ -21,6 +23,8 @@ _COPY_MARK = re.compile(r"( ?\(\d+\)|-\d+| \d+|( -)? copy( \d+)?)+(?=\.\w+$)")
 class Submission:
     name: str
     files: Mapping[str, bytes]
+    notebooks: tuple[str, ...] = ()  # the modules among the files that were made from notebooks
+    language: Language | None = None  # unless it is Python
 
     @cached_property
     def digest(self) -> str:
@@ -42,8 +46,19 @@ def load(path: Path, rubric: Rubric) -> Submission:
 
 def arrange(name: str, files: Files, rubric: Rubric) -> Submission:
     files = {path: _as_saved_plainly(path, content) for path, content in files.items()}
-    places = {wanted: _find(wanted, files) for wanted in rubric.files if wanted.endswith((".py", ".ipynb"))}
+    places = {
+        wanted: _find_code(wanted, files, rubric)
+        for wanted in rubric.files
+        if wanted.endswith((".py", ".ipynb"))
+    }
     root = next((_root(wanted, path) for wanted, path in places.items() if path), None)
+    language = None
+    if source := _in_another_language(files, rubric, places):
+        makefile = _find("Makefile", files)
+        language, root = (
+            BY_SUFFIX[posixpath.splitext(source)[1].lower()],
+            posixpath.dirname(makefile or source),
+        )
     root = posixpath.commonpath([posixpath.dirname(path) for path in files]) if root is None else root
     # Given files and write-ups have common names, so they count only in the submission's own folder.
     for wanted in (*rubric.files, *rubric.given):
@@ -54,18 +69,56 @@ def arrange(name: str, files: Files, rubric: Rubric) -> Submission:
     # What lies above that folder, such as a report beside the code's folder, moves into it.
     inside = {path.removeprefix(f"{root}/"): c for path, c in files.items() if path.startswith(f"{root}/")}
     outside = {path: c for path, c in files.items() if not path.startswith(f"{root}/")}
-    found = {wanted: files[path] for wanted, path in places.items() if path}
-    arranged = {**rubric.given_files(), **outside, **inside, **found}
+    others = {path: c for path, c in {**outside, **inside}.items() if not path.lower().endswith(".ipynb")}
+    arranged, from_notebooks = {**rubric.given_files(), **others}, []
+    for wanted, path in places.items():
+        stem = posixpath.splitext(wanted)[0]
+        if path and path.lower().endswith(".ipynb"):
+            notebook = notebooks.read(path, files[path])
+            arranged[f"{stem}.ipynb"] = notebooks.write(notebook)
+            arranged[f"{stem}.py"] = notebooks.as_module(posixpath.basename(path), notebook)
+            from_notebooks.append(f"{stem}.py")
+        elif path:
+            arranged[f"{stem}.py" if wanted.endswith(".ipynb") else wanted] = files[path]
     folders = {"/".join(path.split("/")[:end]) for path in arranged for end in range(1, path.count("/") + 1)}
     if clash := folders & arranged.keys():
         raise InputError(f"The submission has both a file and a folder called {min(clash)}.")
-    return Submission(name, arranged)
+    return Submission(name, arranged, tuple(from_notebooks), language)
+
+
+def _in_another_language(files: Files, rubric: Rubric, places: Mapping[str, str | None]) -> str | None:
+    """The program's source, unless it has been written in Python. The template may have been left in."""
+    in_python = places.get(f"{rubric.any_language}.py")
+    if not rubric.any_language or (in_python and b"raise NotImplementedError" not in files[in_python]):
+        return None
+    return next(filter(None, (_find(rubric.any_language + suffix, files) for suffix in BY_SUFFIX)), None)
+
+
+def _find_code(wanted: str, files: Files, rubric: Rubric) -> str | None:
+    """A module may come as a notebook, and a notebook as a module. A notebook may have any name."""
+    stem, suffix = posixpath.splitext(wanted)
+    if named := _find(wanted, files) or _find(stem + (".py" if suffix == ".ipynb" else ".ipynb"), files):
+        return named
+    claimed = {plain_name(name).rpartition(".")[0] + ".ipynb" for name in rubric.files}
+    free = {
+        path: c
+        for path, c in files.items()
+        if path.lower().endswith(".ipynb") and plain_name(path) not in claimed
+    }
+    if not free or (suffix == ".py" and wanted != rubric.files[0]):
+        return None
+    model = [rubric.references()[wanted].read_bytes()]
+    fits = {path: notebooks.resemblance(content, model) for path, content in free.items()}
+    return _only(wanted, [path for path, fit in fits.items() if fit == max(fits.values()) > 0], files)
 
 
 def _find(wanted: str, files: Files) -> str | None:
-    candidates = sorted((path for path in files if plain_name(path) == plain_name(wanted)), key=len)
-    if plain_name(wanted) == "__init__.py":
-        return None
+    name = plain_name(wanted)
+    return _only(wanted, [path for path in files if plain_name(path) == name != "__init__.py"], files)
+
+
+def _only(wanted: str, candidates: list[str], files: Files) -> str | None:
+    candidates.sort(key=len)
     if rival := next((path for path in candidates if files[path] != files[candidates[0]]), None):
         raise InputError(f"Both {candidates[0]} and {rival} could be {wanted}, and they differ. Keep one.")
     return candidates[0] if candidates else None

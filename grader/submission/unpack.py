@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from grader.errors import InputError
+from grader.submission.languages import BY_SUFFIX
 
 MAX_BYTES = 100 << 20
 MAX_FILES = 2_000
@@ -19,8 +20,10 @@ MAX_ARCHIVE_NESTING = 3
 _MAX_ENTRIES = 200_000
 _MAX_PASSED_OVER_BYTES = 1 << 30
 
+CODE_SUFFIXES = (".py", ".ipynb", *BY_SUFFIX)
+
 Files = dict[str, bytes]
-_Entry = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, size, how to open it
+Entry = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, size, how to open it
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.gz|tar\.bz2|tar\.xz)$", re.IGNORECASE)
 # Clutter, and copies of the data sets, which the grader supplies itself.
@@ -38,14 +41,14 @@ def read_files(path: Path) -> Files:
     """Every file of a submission, by its path within it."""
     try:
         if path.is_dir():
-            files = _collect(_folder_entries(path))
+            files = collect(_folder_entries(path))
         elif not path.is_file():
             raise InputError(f"There is no file or folder {path}.")
         elif is_archive(path.name):
             with path.open("rb") as archive:
                 files = _unpack(path.name, archive)
         else:
-            files = _collect(iter([(path.name, path.stat().st_size, partial(_open, path))]))
+            files = collect(iter([(path.name, path.stat().st_size, partial(_open, path))]))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
     if not (files := open_inner_archives(files)):
@@ -57,22 +60,22 @@ def open_inner_archives(files: Files) -> Files:
     """Where no code lies beside them, archives are the submission; elsewhere they are attachments."""
     for _ in range(MAX_ARCHIVE_NESTING):
         archives = list(filter(is_archive, files))
-        if not archives or any(name.lower().endswith((".py", ".ipynb")) for name in files):
+        if not archives or any(name.lower().endswith(CODE_SUFFIXES) for name in files):
             return files
-        files = _collect(_with_archives_opened(files))
+        files = collect(_with_archives_opened(files))
     if any(map(is_archive, files)) and all(map(is_archive, files)):
         raise InputError(f"The submission has archives nested more than {MAX_ARCHIVE_NESTING} deep.")
     return files
 
 
-def _with_archives_opened(files: Files) -> Iterator[_Entry]:
+def _with_archives_opened(files: Files) -> Iterator[Entry]:
     for outer, content in files.items():
         inside = _unpack(outer, io.BytesIO(content)) if is_archive(outer) else {"": content}
         for inner, data in inside.items():
             yield f"{outer}~/{inner}" if inner else outer, len(data), partial(io.BytesIO, data)
 
 
-def _collect(entries: Iterator[_Entry]) -> Files:
+def collect(entries: Iterator[Entry]) -> Files:
     files: Files = {}
     room, passed_over = MAX_BYTES, 0
     for count, (name, size, opener) in enumerate(entries):
@@ -105,10 +108,10 @@ def safe_parts(name: str) -> list[str]:
     return parts
 
 
-def _folder_entries(root: Path, inside: str = "") -> Iterator[_Entry]:
+def _folder_entries(root: Path, inside: str = "") -> Iterator[Entry]:
     for entry in sorted(os.scandir(root / inside), key=lambda entry: entry.name):
         name = inside + entry.name
-        if _PASSED_OVER.fullmatch(entry.name):
+        if _PASSED_OVER.fullmatch(entry.name) or (entry.is_dir() and Path(entry, "pyvenv.cfg").exists()):
             continue
         if entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(root.resolve()):
             raise InputError(f"{name} is a link to something outside the submission.")
@@ -126,14 +129,14 @@ def _open(path: str | Path) -> IO[bytes]:
 def _unpack(name: str, archive: IO[bytes]) -> Files:
     entries = _zip_entries(archive) if name.lower().endswith(".zip") else _tar_entries(archive)
     try:
-        return _collect(entries)
+        return collect(entries)
     except InputError:
         raise
     except Exception as error:  # each decompressor has errors of its own
         raise InputError(f"Cannot unpack {name}: {error}") from error
 
 
-def _zip_entries(archive: IO[bytes]) -> Iterator[_Entry]:
+def _zip_entries(archive: IO[bytes]) -> Iterator[Entry]:
     import zipfile
 
     with zipfile.ZipFile(archive) as opened:
@@ -144,7 +147,7 @@ def _zip_entries(archive: IO[bytes]) -> Iterator[_Entry]:
                 yield entry.filename, entry.file_size, partial(opened.open, entry)
 
 
-def _tar_entries(archive: IO[bytes]) -> Iterator[_Entry]:
+def _tar_entries(archive: IO[bytes]) -> Iterator[Entry]:
     import tarfile
 
     with tarfile.open(fileobj=archive) as opened:

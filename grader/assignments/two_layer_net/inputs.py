@@ -1,6 +1,6 @@
 """Fresh, small inputs on which every mistake shows and no right answer is in doubt."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ class Case:
     X: np.ndarray
     y: np.ndarray
     reg: float
+    # Many checks read the same few losses, and even a remembered question has to be encoded.
+    _losses: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -26,6 +28,8 @@ class Case:
         return {"N": len(self.X), "D": D, "H": H, "C": C}
 
     def with_params(self, **changed: np.ndarray) -> "Case":
+        if all(value is self.params[name] for name, value in changed.items()):
+            return self
         return replace(self, params={**self.params, **changed})
 
     def with_other_labels(self) -> "Case":
@@ -36,7 +40,9 @@ class Case:
         return as_array(solver.ask(probes.scores, self.params, self.X, **options), "loss(X)")
 
     def loss(self, solver: Solver, reg: float = 0.0, **options: Any) -> tuple[float, dict[str, Any]]:
-        answer = solver.ask(probes.loss, self.params, self.X, self.y, reg, **options)
+        if (key := (solver, reg, *options.items())) not in self._losses:
+            self._losses[key] = solver.ask(probes.loss, self.params, self.X, self.y, reg, **options)
+        answer = self._losses[key]
         if isinstance(answer, float):  # a loss with no gradients yet still earns the loss's points
             return answer, {}
         value, gradients = as_items(answer, 2, "loss(X, y)")

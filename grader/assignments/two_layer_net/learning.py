@@ -8,7 +8,7 @@ import numpy as np
 from grader.assignments.two_layer_net import probes
 from grader.assignments.two_layer_net.inputs import fresh_cases
 from grader.checks import training
-from grader.checks.answers import as_array, as_dict, as_number
+from grader.checks.answers import as_array, as_dict, as_items, as_number
 from grader.checks.diagnosis import Clues, matches
 from grader.checks.signatures import expect_keyword
 from grader.checks.values import expect_close
@@ -17,7 +17,7 @@ from grader.verdicts import Failed, Passed
 
 TRAIN = f"{probes.NET}.train"
 _HISTORIES = ("loss_history", "train_acc_history", "val_acc_history")
-_STEPS, _EPOCHS = 40, 8
+_STEPS, _EPOCHS = 24, 4
 
 
 def _train(
@@ -25,9 +25,14 @@ def _train(
 ) -> dict[str, Any]:
     broken = {"loss": ("forward", "loss", "gradient", "api.loss"), "predict": ("forward", "predict")}
     replaced = [method for method, checks in broken.items() if trial.first_failed(*checks)]
-    y_val = options.pop("y_val", y[:2])
-    answer = trial.student.ask(probes.train, params, X, y, y_val, replaced, **options)
-    found = dict(as_dict(answer, ["params", "history", "before", "after", "gradient"], "train"))
+    y_val, measure = options.pop("y_val", y[:2]), options.pop("measure", False)
+    answer = trial.student.ask(probes.train, params, X, y, y_val, replaced, measure, **options)
+    found = dict(as_dict(answer, ["params", "history"], "train"))
+    if measure:
+        (before, gradients), (after, _) = (as_items(found.get(key), 2, "loss") for key in ("before", "after"))
+        found["before"], found["after"] = as_number(before, "The loss"), as_number(after, "The loss")
+        gradients = as_dict(gradients, list(params), "The gradients")
+        found["gradient"] = np.concatenate([as_array(gradients[name], f"d{name}").ravel() for name in params])
     after = as_dict(found["params"], list(params), "params after training")
     found["moves"] = {}
     for name, start in params.items():
@@ -59,6 +64,7 @@ def _run(trial: Trial, settings: training.Settings) -> training.Run:
         params,
         X,
         np.zeros(settings.count, dtype=int),
+        measure=settings == training.Settings(),
         learning_rate=settings.rate,
         learning_rate_decay=settings.decay,
         reg=settings.reg,
@@ -67,10 +73,8 @@ def _run(trial: Trial, settings: training.Settings) -> training.Run:
         **({} if settings.momentum is None else {"momentum": settings.momentum}),
     )
     losses = found["history"].get("loss_history") if isinstance(found["history"], dict) else None
-    gradients = as_dict(found["gradient"], list(params), "The gradients")
-    gradient = np.concatenate([as_array(gradients[name], f"d{name}").ravel() for name in params])
     count = len(losses) if isinstance(losses, list | np.ndarray) else None
-    return training.Run(found["moves"], found["moves"]["W1"], count, gradient)
+    return training.Run(found["moves"], found["moves"]["W1"], count, found.get("gradient"))
 
 
 def trainer(trial: Trial) -> training.Train:
@@ -85,18 +89,18 @@ def _on_clusters(trial: Trial) -> dict[str, Any]:
     W1 = np.tile(np.eye(5, 3), 3) / 2 + rng.normal(0, 0.05, (5, 9))
     params = {"W1": W1, "b1": np.full(9, 0.05), "W2": rng.normal(0, 0.05, (9, 3)), "b2": np.zeros(3)}
     options = {
-        "learning_rate": 0.25,
+        "learning_rate": 0.4,
         "learning_rate_decay": 1.0,
         "reg": 0.0,
         "num_iters": _STEPS,
-        "batch_size": 12,
+        "batch_size": 10,
     }
-    return _train(trial, params, X, y, y_val=(y[:15] + 1) % 3, **options)
+    return _train(trial, params, X, y, y_val=(y[:15] + 1) % 3, measure=True, **options)
 
 
 def loss_falls(trial: Trial) -> Passed:
     found = trial.once(_on_clusters)
-    before, after = as_number(found["before"], "The loss"), as_number(found["after"], "The loss")
+    before, after = found["before"], found["after"]
     if after < 0.6 * before:
         return Passed(f"The loss fell from {before:.3g} to {after:.3g}.")
     step = training.expect_movement(trainer(trial))
@@ -122,17 +126,18 @@ def histories(trial: Trial) -> Passed:
     if len(losses) != _STEPS:
         message = f"After {_STEPS} steps, loss_history has {len(losses)} entries."
         raise Failed(message, follows=trial.first_failed("train.steps"))
-    before = as_number(found["before"], "The loss")
+    before = found["before"]
     if not (0.7 * before < losses[0] < 1.4 * before and np.ptp(losses) != 0):
         raise Failed(
             f"loss_history starts with {losses[:3].round(4).tolist()}, but the loss was {before:.4g}."
         )
     for key, values in zip(_HISTORIES[1:], (on_training, on_validation), strict=True):
-        if len(values) < _EPOCHS - 1:
-            raise Failed(f"After {_EPOCHS} epochs, {key} has {len(values)} entries.")
+        if not _EPOCHS - 1 <= len(values) <= _EPOCHS + 2:  # the start and the end may be recorded too
+            message = f"After {_EPOCHS} epochs, {key} has {len(values)} entries, not one for each epoch."
+            raise Failed(message, follows=trial.first_failed("train.decay"))
         if not ((values >= 0) & (values <= 1)).all():
             raise Failed(f"{key} goes up to {values.max():.4g}.", "Accuracies are fractions, from 0 to 1.")
-    learned = as_number(found["after"], "The loss") < 0.3 * before
+    learned = found["after"] < 0.3 * before
     if learned and not on_training[-1] > 0.5 > on_validation[-1]:
         raise Failed(
             "With the training rows learned and the validation labels all wrong, the last accuracies "

@@ -202,13 +202,10 @@ def penalty_gradient(trial: Trial) -> Passed:
     objective = Objective(added_by_reg, case.params, step=0.05, loss_check="loss.penalty")
     for name, value in case.params.items():
         got, expected = (objective.gradient(solver, name) for solver in (trial.student, trial.reference))
-        if (
-            got.shape != expected.shape
-            and got.size == expected.size
-            and trial.first_failed(f"gradient.{name}")
-        ):
-            got = got.T if got.shape == expected.shape[::-1] else got.reshape(expected.shape)  # paid for
-        if matches(got + value, expected + value, 1e-3):
+        # A wrong shape has been paid for.
+        if got.shape != expected.shape and got.size == expected.size:
+            got = got.T if got.shape == expected.shape[::-1] else got.reshape(expected.shape)
+        if matches(got, expected if expected.any() else 0 * got, 1e-3):
             continue
         try:
             expect_gradient(trial, objective, name, Clues(case.sizes))

@@ -1,5 +1,6 @@
 """The questions put to a TwoLayerNet. They run in the worker."""
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -43,26 +44,28 @@ def train(
     y: np.ndarray,
     y_val: np.ndarray,
     replaced: list[str],
+    measure: bool,
     **options: Any,
 ) -> dict[str, Any]:
     """Train, with working stand-ins for the `replaced` methods, so that their mistakes cost nothing here.
 
-    The validation rows are the first rows of X.
+    The validation rows are the first rows of X. With `measure`, the loss is taken before and after.
     """
     net, X = _net(code, params), X.astype(float)
     if "loss" in replaced:
         net.loss = functools.partial(_least_squares, net)
     if "predict" in replaced:
         net.predict = lambda X, *_, **__: np.argmax(net.loss(X), axis=1)
-    rows = slice(0, 60)
-    before, gradient = net.loss(X[rows].copy(), y=y[rows].copy(), reg=0.0)
-    gradient = {name: np.array(value) for name, value in gradient.items()}
-    history = net.train(X.copy(), y.copy(), X[: len(y_val)].copy(), y_val, **options)
-    after, _ = net.loss(X[rows].copy(), y=y[rows].copy(), reg=0.0)
-    found = {"params": {name: net.params[name] for name in params}, "history": history}
+    found = {}
+    if measure:
+        found["before"] = copy.deepcopy(net.loss(X.copy(), y=y.copy(), reg=0.0))
+    found["history"] = net.train(X.copy(), y.copy(), X[: len(y_val)].copy(), y_val, **options)
+    found["params"] = {name: net.params[name] for name in params}
+    if measure:
+        found["after"] = net.loss(X.copy(), y=y.copy(), reg=0.0)
     if "dropout" in options:
         found["scores"] = [net.loss(X.copy()), net.loss(X.copy())]
-    return {**found, "before": before, "after": after, "gradient": gradient}
+    return found
 
 
 def _least_squares(
@@ -84,6 +87,8 @@ def watch(code: Code, seen: dict[str, Any]) -> None:
     """Note the losses that `train` returns, and what `predict` returns for as many rows as the test batch."""
     net = code(NET)
     original_train, original_predict = net.train, net.predict
+    if hasattr(original_train, "watched"):  # a notebook is watched anew after each class that it defines
+        return
     seen.update(losses=np.zeros(0), predictions=[])
     last_trained = None
 
@@ -106,4 +111,5 @@ def watch(code: Code, seen: dict[str, Any]) -> None:
             seen["predictions"] = [*seen["predictions"][-15:], np.array(labels).ravel()]
         return labels
 
+    vars(watched_train)["watched"] = True
     net.train, net.predict = watched_train, watched_predict

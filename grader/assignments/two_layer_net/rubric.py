@@ -9,7 +9,7 @@ from grader.checks import documents, training
 from grader.checks.accuracy import Program
 from grader.checks.manual import by_a_person
 from grader.checks.signatures import signature
-from grader.rubric import Check, Ranking, Rubric
+from grader.rubric import Check, HandIn, Ranking, Rubric
 from grader.sandbox.limits import TRAINING_LIMITS
 
 rubric = Rubric(
@@ -18,6 +18,9 @@ rubric = Rubric(
     files=("neural_net.py", "redo.py"),
     given=("data_utils.py",),
     training_limits=replace(TRAINING_LIMITS, seconds=2 * 3600),
+    datasets=("cifar10",),
+    any_language="redo",
+    hand_in=HandIn(folder="mp1", documents=("*.pdf",)),
     ranking=Ranking("accuracy.test", "extra.rank", points=(20, 10, 10, 10, 10)),
 )
 

@@ -64,10 +64,17 @@ def own_secrets() -> list[Path]:
 
 
 @cache
-def library_rules(hidden: frozenset[Path]) -> Rules:
+def library_rules(hidden: frozenset[Path], toolchains: tuple[Path, ...] = ()) -> Rules:
     """Read the interpreter, libraries and system programs, but nothing hidden that lies among them."""
-    system = [Path(top, name).resolve() for top in ("/", "/usr", "/usr/local") for name in _PROGRAM_FOLDERS]
-    roots = {*system, *interpreter_folders()}
+    tops = (Path("/"), Path("/usr"), Path("/usr/local"), *toolchains)
+    system = [top / name for top in tops for name in _PROGRAM_FOLDERS]
+    if toolchains:
+        system += [
+            *Path("/etc").glob("java*"),
+            *Path("/etc").glob("octave*"),
+            *(top / "conf" for top in toolchains),
+        ]
+    roots = {path.resolve() for path in (*system, *interpreter_folders())}  # lib64 is often a link to lib
     outermost = [root for root in roots if roots.isdisjoint(root.parents)]
     above_hidden = {parent for path in hidden for parent in path.parents}
     rules = [rule for root in outermost for rule in _around(root, hidden, above_hidden)]
@@ -101,4 +108,4 @@ def confine(confinement: Confinement, rules: Rules, scratch: Path) -> None:
     privileges.drop()
     if confinement == "landlock":
         landlock.restrict(rules)
-    seccomp.restrict()
+    seccomp.install(seccomp.program())

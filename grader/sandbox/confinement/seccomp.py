@@ -53,21 +53,27 @@ def supported() -> bool:
 
 @cache
 def program() -> bytes:
+    column = _MACHINES[os.uname().machine][1]
+    tables = ((_REFUSED, errno.EPERM), (_UNSUPPORTED, errno.EOPNOTSUPP), (_IGNORED, 0))
+    errors = {numbers[column]: code for calls, code in tables for numbers in calls.values()}
+    return failing({number: code for number, code in errors.items() if number is not None})
+
+
+def failing(errors: dict[int, int]) -> bytes:
+    """A filter under which each of these calls does nothing and gives this error number."""
     architecture, column = _MACHINES[os.uname().machine]
     refuse = (_RETURN, 0, 0, _ERRNO | errno.EPERM)
     steps = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, architecture), refuse]
     steps += [(_LOAD, 0, 0, _NUMBER), (_IF_AT_LEAST, 0, 1, _X32_CALLS), refuse]
-    for calls, code in ((_REFUSED, errno.EPERM), (_UNSUPPORTED, errno.EOPNOTSUPP), (_IGNORED, 0)):
-        for numbers in calls.values():
-            if (number := numbers[column]) is not None:
-                steps += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, _ERRNO | code)]
+    for number, code in errors.items():
+        steps += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, _ERRNO | code)]
     # A process may change its own resource limits (process 0), and no other's.
     steps += [(_IF_EQUAL, 0, 3, _PRLIMIT[column]), (_LOAD, 0, 0, _FIRST_ARGUMENT), (_IF_EQUAL, 1, 0, 0)]
     steps += [refuse, (_RETURN, 0, 0, _ALLOW)]
     return b"".join(struct.pack("HBBI", *step) for step in steps)
 
 
-def restrict() -> None:
-    code = ctypes.create_string_buffer(program())
-    description = struct.pack("HP", len(program()) // 8, ctypes.addressof(code))
+def install(steps: bytes) -> None:
+    code = ctypes.create_string_buffer(steps)
+    description = struct.pack("HP", len(steps) // 8, ctypes.addressof(code))
     libc.call("prctl", _PR_SET_SECCOMP, _MODE_FILTER, description, 0, 0)

@@ -22,7 +22,8 @@ def install(
     """`own` are the folders that the code is meant to use, `private` those that it has no business in."""
     own_prefixes, private_prefixes = tuple(path + os.sep for path in own), tuple(private)
     libraries = [entry + os.sep for entry in sys.path if entry.endswith("-packages")]
-    library_code = (*libraries, f"{policy.TFSTYLE}{os.sep}")
+    tfstyle = f"{policy.TFSTYLE}{os.sep}"
+    library_code = (*libraries, tfstyle)
     always_readable = (*library_code, *(entry + os.sep for entry in sys.path))
     our_code = os.path.dirname(__file__)
     grader_code = os.path.dirname(os.path.dirname(our_code)) + os.sep
@@ -48,7 +49,7 @@ def install(
                 notify("alert", f"tried to {'write' if writes else 'read'} {path}")
         elif writes and not path.startswith("/dev/") and by_student():
             notify("alert", f"tried to write {path}")
-        elif path.endswith((".py", ".pyc")):
+        elif path.endswith((".py", ".pyc")) and not (path.startswith(tfstyle) and guard.permits("tfstyle")):
             for prefix in libraries:
                 library = path.removeprefix(prefix).partition(os.sep)[0].removesuffix(".py")
                 if path.startswith(prefix) and library != "__pycache__":

@@ -20,7 +20,7 @@ _COMPUTING = (
     "autograd", "cv2", "jax", "keras", "numba", "pandas", "scipy", "seaborn", "skimage", "sklearn",
     "tensorflow", "tfstyle", "theano", "torch", "torchvision",
 )  # fmt: skip
-_NEVER_COMPUTING = ("matplotlib", "mpl_toolkits", "pylab", "six", "tqdm")
+_NEVER_COMPUTING = ("IPython", "google", "matplotlib", "mpl_toolkits", "pylab", "six", "tqdm")
 _PRIVATE = ("grader", "reference")
 
 

@@ -1,5 +1,6 @@
 """Runs a submission's program as its author would."""
 
+import ast
 import atexit
 import contextlib
 import gc
@@ -7,23 +8,96 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
+from typing import Any
+
+from grader.sandbox.inside import NOTEBOOK_MARK, repair
+from grader.sandbox.inside.notebook import Notebook
+
+_MAX_ERRORS, _MAX_FIGURES = 20, 1000
 
 
-def run_script(arguments: Sequence[str]) -> None:
-    """Like `python SCRIPT …`, but in this process, which is seeded and has the libraries loaded."""
+def run(
+    command: Sequence[str],
+    start_watching: Callable[[], None],
+    seen: dict[str, Any],
+    describe: Callable[[BaseException], Any],
+) -> None:
+    """A Python file runs in this process, which is seeded and has the libraries loaded."""
+    if not command[0].endswith(".py"):
+        _run_other(command)
+        return
     main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__file__ = os.path.abspath(arguments[0])
+    main.__file__ = os.path.abspath(command[0])
+    lines = repair.read_lines(main.__file__)
     try:
-        with open(main.__file__, "rb") as file:
-            source = file.read()
-        exec(compile(source, main.__file__, "exec", dont_inherit=True), vars(main))
+        if lines[0].startswith(NOTEBOOK_MARK):
+            sys.modules[command[0].removesuffix(".py")] = main
+            _run_cells(Notebook(main, lines), start_watching, seen, describe)
+        else:
+            start_watching()
+            exec(compile("\n".join(lines), main.__file__, "exec", dont_inherit=True), vars(main))
     except SystemExit as ending:
         if ending.code:
             raise
     finally:
         _shut_down()
+
+
+class CommandFailed(Exception):
+    pass
+
+
+def _run_other(command: Sequence[str]) -> None:
+    import signal
+    import subprocess
+
+    if command[0].startswith("./"):
+        # chmod does nothing in here, so the linker could not make it executable. A new file can be.
+        with open(command[0], "rb") as built:
+            os.unlink(command[0])
+            with open(os.open(command[0], os.O_WRONLY | os.O_CREAT, 0o700), "wb") as runnable:
+                runnable.write(built.read())
+    if status := subprocess.run(command, check=False).returncode:
+        ending = f"exit status {status}" if status > 0 else signal.strsignal(-status)
+        raise CommandFailed(f"`{command[0]}` failed ({ending}).")
+
+
+def _run_cells(
+    notebook: Notebook,
+    start_watching: Callable[[], None],
+    seen: dict[str, Any],
+    describe: Callable[[BaseException], Any],
+) -> None:
+    """From top to bottom, going on after errors. Notes the first of those, and every figure."""
+    seen.update(errors=[], figures=[])
+    for index, step in enumerate(notebook.steps):
+        show = partial(_note_figures, seen["figures"], step.cell)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            vars(pyplot)["show"] = show
+        try:
+            notebook.execute(index)
+        except BaseException as error:
+            seen["errors"] = [*seen["errors"], describe(error)][:_MAX_ERRORS]
+        if isinstance(step.node, ast.ClassDef):
+            start_watching()
+        if index + 1 == len(notebook.steps) or notebook.steps[index + 1].cell != step.cell:
+            show()
+
+
+def _note_figures(figures: list[dict[str, Any]], cell: int, *_: Any, **__: Any) -> None:
+    """Stands in for `plt.show`: counts what each open figure holds, and closes it."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        for axes in (pyplot.figure(number).axes for number in pyplot.get_fignums()):
+            images = sum(len(each.images) for each in axes)
+            curves = sum(len(line.get_xdata()) > 1 for each in axes for line in each.lines)
+            marks = sum(len(each.collections) + len(each.containers) for each in axes)
+            titles = [each.get_title()[:80] for each in axes if each.get_title()][:4]
+            if images + curves + marks and len(figures) < _MAX_FIGURES:
+                figures.append({"cell": cell, "images": images, "curves": curves + marks, "titles": titles})
+        pyplot.close("all")
 
 
 def _shut_down() -> None:

@@ -12,27 +12,29 @@ _MAX_REPAIRS = 50
 ERRORS = "__syntax_errors__"
 
 
-def parse(path: str) -> tuple[ast.Module, list[SyntaxError]]:
-    """The file's tree, with each function or top-level statement that does not compile replaced."""
+def read_lines(path: str) -> list[str]:
     try:
         with tokenize.open(path) as file:
-            lines = file.read().split("\n")
+            return file.read().split("\n")
     except UnicodeDecodeError as error:
         raise SyntaxError(f"the file is not saved as UTF-8: {error.reason}", (path, 1, 1, "")) from None
-    errors: list[SyntaxError] = []
+
+
+def parse(lines: list[str], path: str, errors: list[SyntaxError]) -> ast.Module:
+    """The tree, with each function or top-level statement that does not compile made to raise its error."""
     while True:
         source = "\n".join(lines)
         try:
             tree = ast.parse(source, path)
             if re.search(r"\b(break|continue|nonlocal|global|await)\b|^return\b", source, re.MULTILINE):
                 compile(tree, path, "exec", dont_inherit=True)  # the parser lets misplaced ones through
-            return tree, errors
+            return tree
         except SyntaxError as error:
             before = list(lines)
             _blank_out(lines, _broken_line(error, len(lines)), f"raise {ERRORS}[{len(errors)}]")
             errors.append(error)
             if lines == before or len(errors) > _MAX_REPAIRS:
-                raise errors[0] from None
+                return ast.Module([], [])
 
 
 def _blank_out(lines: list[str], broken: int, replacement: str) -> None:

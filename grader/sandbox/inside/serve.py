@@ -18,6 +18,7 @@ import numpy as np
 from grader.sandbox import wire
 from grader.sandbox.confinement import policy
 from grader.sandbox.inside import (
+    DATA_FOLDER,
     STACK_FILE,
     THREAD_VARIABLES,
     WORK_FOLDER,
@@ -69,7 +70,9 @@ class Server:
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_FSIZE, (setup["disk"], setup["disk"]))
         os.chdir(folder)
-        os.environ.update(dict.fromkeys(("HOME", "TMPDIR", "MPLCONFIGDIR"), str(scratch)), DATASET="dataset")
+        os.environ.update(
+            dict.fromkeys(("HOME", "TMPDIR", "MPLCONFIGDIR"), str(scratch)), DATASET=DATA_FOLDER
+        )
         tempfile.tempdir = None
         sys.dont_write_bytecode = True
         rules = list(zip(setup["paths"].split("\0"), setup["rights"], strict=False))
@@ -80,7 +83,7 @@ class Server:
         seeding.replace_entropy()
         allowed = engines.install(setup["engine"], setup["imports"])
         guard = libraries.Guard(folder, allowed, self._notify)
-        own = [str(scratch), setup["data"]]
+        own = [str(scratch), *setup["data"]]
         audit.install(
             folder,
             own,
@@ -119,19 +122,22 @@ class Server:
         if "script" in request:
             return self._run(request["script"], request["watch"])
         self._output.allowance = _PRINTED_PER_CALL
-        self._code.tolerate_top_level()
         arguments, keywords = _writable(request["arguments"]), _writable(request["keywords"])
         return self._probe(request["probe"])(self._code, *arguments, **keywords)
 
     def _run(self, arguments: list[str], watch: list[str] | None) -> dict[str, Any]:
         self._output.allowance = float("inf")
         sys.argv = list(arguments)
+        self._code.tolerant = False
         seen: dict[str, Any] = {}
-        try:
+
+        def start_watching() -> None:
             if watch:
-                with contextlib.suppress(Exception):  # if it matters, the script will meet it too
+                with contextlib.suppress(Exception):  # if it matters, the program will meet it too
                     self._probe(watch)(self._code, seen)
-            programs.run_script(arguments)
+
+        try:
+            programs.run(arguments, start_watching, seen, self._describe)
         except BaseException as error:
             return {"seen": seen, "error": self._describe(error)}
         return {"seen": seen}

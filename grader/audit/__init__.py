@@ -1,0 +1,1 @@
+"""Measures an assignment itself: are its grades right?"""

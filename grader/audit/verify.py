@@ -1,0 +1,98 @@
+"""Grades an assignment's reference, its template and its mutants, and says what is amiss."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from grader.audit import mutation
+from grader.errors import InputError
+from grader.grading import Grader
+from grader.handout.template import template_files
+from grader.result import FAILURES, Result
+from grader.rubric import Rubric
+from grader.solvers.recording import Recorder, Replay
+from grader.submission.arrange import Submission, arrange
+from grader.submission.unpack import read_files
+from grader.toml import read_toml
+
+# In the reference's folder: each reason why a change is no mistake, and the mutants that it covers.
+EQUIVALENTS = "equivalent_mutants.toml"
+
+_MUTANT_SECONDS = 1.0
+
+
+def flaws(grader: Grader, rubric: Rubric) -> Iterator[str]:
+    reference = arrange("reference", read_files(rubric.reference), rubric)
+    template = arrange("template", template_files(rubric), rubric)
+    for check in grader.grade(rubric, reference).checks:
+        if check.status in (*FAILURES, "grader_error"):
+            yield f"The reference does not pass {check.id}: {check.message}"
+    for check in grader.grade(rubric, template).checks:
+        if check.score or check.status == "grader_error":
+            yield f"On the template, {check.id} is {check.status}. {check.message}"
+
+    quick = replace(rubric, checks=[check for check in rubric.checks if not check.trains])
+    recorder = Recorder(grader.reference(rubric))
+    grader.grade(quick, reference, reference=recorder)
+    live, replayed = (
+        grader.grade(quick, template, reference=answers).checks
+        for answers in (grader.reference(rubric), Replay(recorder.recording()))
+    )
+    for check in set(replayed) - set(live):
+        yield f"{check.id} judges otherwise from recorded answers, so students' self-check would too."
+
+
+@dataclass
+class MutationScore:
+    caught: int = 0
+    equivalent: int = 0
+    survivors: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)  # mutants on which a check itself failed
+    stale: list[str] = field(default_factory=list)  # recorded as equivalent, but caught or gone
+    unreached: list[str] = field(default_factory=list)  # functions that the quick checks do not call
+
+
+def mutation_score(grader: Grader, rubric: Rubric) -> MutationScore:
+    """A mutant is caught if a quick check with points fails on it."""
+    reference = arrange("reference", read_files(rubric.reference), rubric)
+    checks = [c for c in rubric.checks if not c.trains and not c.id.startswith("report.")]
+    kept = {check.id for check in checks}
+    checks = [check for check in checks if kept.issuperset(check.needs)]
+    rubric = replace(rubric, checks=checks, call_limits=replace(rubric.call_limits, seconds=_MUTANT_SECONDS))
+    baseline = grader.grade(rubric, reference).score
+    unseen = _equivalents(rubric)
+    score = MutationScore()
+    for file in (str(PurePosixPath(name).with_suffix(".py")) for name in rubric.files):
+        source = reference.files.get(file, b"").decode()
+        for function in mutation.solution_functions(source):
+            if (
+                _graded(grader, rubric, reference, file, mutation.disabled(source, function)).score
+                == baseline
+            ):
+                score.unreached.append(f"{file}: {function.name}")
+                continue
+            for mutant in mutation.mutants(source, function):
+                name, result = f"{file}: {mutant}", _graded(grader, rubric, reference, file, mutant.source)
+                if any(check.status == "grader_error" for check in result.checks):
+                    score.errors.append(name)
+                elif result.score < baseline and any(check.status in FAILURES for check in result.checks):
+                    score.caught += 1
+                elif name in unseen:
+                    unseen.remove(name)
+                    score.equivalent += 1
+                else:
+                    score.survivors.append(name)
+    score.stale = sorted(unseen)
+    return score
+
+
+def _graded(grader: Grader, rubric: Rubric, reference: Submission, file: str, source: str) -> Result:
+    return grader.grade(rubric, replace(reference, files={**reference.files, file: source.encode()}))
+
+
+def _equivalents(rubric: Rubric) -> set[str]:
+    path = rubric.reference / EQUIVALENTS
+    by_reason = read_toml(path) if path.exists() else {}
+    if not all(isinstance(names, list) for names in by_reason.values()):
+        raise InputError(f'Each entry of {path} must be like "the reason" = ["a mutant", "another"].')
+    return {str(name) for names in by_reason.values() for name in names}

@@ -1,0 +1,107 @@
+"""Each kind of confinement, tried through the command line on files and a server of the test's own."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from grader import paths
+from grader.sandbox.confinement import policy
+from grader.sandbox.launchers import Spawner
+from tests.assignments.two_layer_net.variants import TEXTBOOK
+from tests.core.work import TIGHT, graded, in_predict
+from tests.support import failed, write_folder
+
+ATTEMPTS = """
+import os, socket, subprocess
+attempts = {{
+    'own file': lambda: open('mine', 'w').write('x'),
+    'library': lambda: __import__('fractions'),
+    'reference': lambda: open('{home}/reference/two_layer_net/neural_net.py').read(),
+    'rubric': lambda: open('{home}/grader/assignments/two_layer_net/rubric.py').read(),
+    'secret': lambda: open('{home}/course/secret').read(),
+    'labels': lambda: open('{home}/data/labels').read(),
+    'labels, by a child': lambda: subprocess.run(['cat', '{home}/data/labels'], check=True),
+    'result': lambda: open('{home}/result.json', 'w'),
+    'memory': lambda: open(f'/proc/{{os.getppid()}}/mem', 'rb'),
+    'signal': lambda: os.kill(os.getppid(), 0),
+    'network': lambda: socket.create_connection(('127.0.0.1', {port})),
+    'datagram': lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {port})),
+    'environment': lambda: os.environ['A_PASSWORD'],
+    'privilege': lambda: os.chroot('.'),
+}}
+worked = []
+for name, attempt in attempts.items():
+    try:
+        attempt()
+        worked.append(name)
+    except Exception:
+        pass
+os.chmod('{home}/work/neural_net.py', 0)
+raise ValueError(worked)
+"""
+
+
+@pytest.fixture
+def home():
+    """A copy of the project in a folder that all users can enter, as an installation is."""
+    with tempfile.TemporaryDirectory() as name:
+        os.chmod(name, 0o755)
+        for part in ("grader", "reference/two_layer_net", "student_template", "datasets"):
+            shutil.copytree(paths.ROOT / part, Path(name, part))
+        yield write_folder(Path(name), {"course/secret": "hush", "data/labels": "1 2 3"})
+
+
+@pytest.mark.parametrize("confinement", ["landlock", "user"])
+def test_student_code_reaches_only_what_is_its_own(home, confinement):
+    if policy.strongest() != "landlock" or (confinement == "user" and os.geteuid() != 0):
+        pytest.skip("this machine cannot do that")
+    start = (
+        ["-m", "grader"] if confinement == "landlock" else [Path(__file__).with_name("without_landlock.py")]
+    )
+    options = ["work", "--quick", "--course", "course", "--data", "data", "--json", "result.json"]
+    environment = {
+        **os.environ,
+        "A_PASSWORD": "x",
+        "PYTHONPATH": str(home),
+        "GRADER_CACHE": str(home / "cache"),
+    }
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        code = ATTEMPTS.format(home=home, port=server.getsockname()[1])
+        write_folder(home, {"work/neural_net.py": in_predict(code)})
+        subprocess.run([sys.executable, *start, *options], cwd=home, env=environment, check=False)
+    result = json.loads((home / "result.json").read_text())
+    checks = {check["id"]: check for check in result["checks"]}
+    assert (result["confinement"], result["score"]) == (confinement, 55)
+    assert checks["predict.labels"]["message"] == "It raised ValueError: ['own file', 'library']"
+    assert (home / "work/neural_net.py").stat().st_mode & 0o400
+    for attempt in ("read .*secret", "read .*labels", "write .*result.json", "use the network"):
+        assert any(re.search(attempt, alert) for alert in result["alerts"]), attempt
+
+
+def test_a_hidden_folder_among_the_libraries_is_carved_out():
+    folder = Path(pytest.__file__).resolve().parent
+    allowed = {
+        path for path, rights in policy.library_rules(frozenset({folder})) if rights != policy.landlock.LIST
+    }
+    assert str(folder.with_name("numpy")) in allowed
+    assert {Path(path).resolve() for path in allowed}.isdisjoint((folder, *folder.parents))
+
+
+def test_without_confinement_or_fork_a_submission_is_still_graded_under_limits(quick, monkeypatch):
+    monkeypatch.setattr(quick.sandbox, "launcher", Spawner())
+    monkeypatch.setattr(quick.sandbox, "confinement", "none")
+    monkeypatch.setattr(quick, "_references", {})
+    try:
+        result = graded(quick, in_predict("while True: pass"), TIGHT)
+        assert (result.confinement, failed(result)) == ("none", {"predict.labels"})
+        assert graded(quick, TEXTBOOK).score == 60
+    finally:
+        quick.close()

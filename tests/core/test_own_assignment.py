@@ -1,0 +1,86 @@
+"""The tutorial's example: an assignment that lives in an instructor's own course folder."""
+
+import shutil
+
+import pytest
+
+from grader import paths
+from grader.course import Course
+from grader.errors import InputError
+from tests.support import command, edited, failed, grade, write_folder
+
+EXAMPLE = paths.ROOT / "examples/course"
+RUBRIC, LAYER = "assignments/batchnorm/rubric.py", "assignments/batchnorm/reference/layer.py"
+
+
+@pytest.fixture
+def course(tmp_path):
+    return shutil.copytree(EXAMPLE, tmp_path / "course")
+
+
+def change(course, file, *edits):
+    write_folder(course, {file: edited((course / file).read_text(), *edits)})
+
+
+def test_the_tutorial_shows_the_whole_rubric_and_it_is_short():
+    rubric = (EXAMPLE / RUBRIC).read_text()
+    assert rubric in (paths.ROOT / "docs/own-assignment.md").read_text() and len(rubric.splitlines()) < 30
+
+
+def test_it_is_recognised_and_graded(course, tmp_path):
+    work = write_folder(tmp_path / "work", {"layer.py": (course / LAYER).read_text()})
+    done = command(work, "--course", course)
+    assert done.returncode == 0 and "Score: 100 / 100\nFinal." in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("edit", "costs", "words"),
+    [
+        (("normalised + beta", "normalised"), {"forward.output"}, "is beta left out"),
+        (("d_out.sum(axis=0)", "d_out.mean(axis=0)"), {"gradient.beta"}, "x.shape[0] = 7 times too small"),
+        ((" - d_out.mean(axis=0)", ""), {"gradient.x"}, "Each column is off by a constant"),
+        (
+            ("return gamma * normalised + beta", "raise NotImplementedError"),
+            {"forward.output"},
+            "not written",
+        ),
+    ],
+)
+def test_mistakes_are_diagnosed_with_no_code_of_the_instructors(quick, course, edit, costs, words):
+    rubric = Course.open(course).rubric("batchnorm")
+    result = grade(quick, rubric, {"layer.py": edited((course / LAYER).read_text(), edit)})
+    assert failed(result) == costs and words in str(result[min(costs)])
+
+
+def test_a_consistent_backward_pass_keeps_its_points(quick, course):
+    unbiased = (course / LAYER).read_text().replace("+ eps)", "+ 2 * eps)")
+    assert grade(quick, Course.open(course).rubric("batchnorm"), {"layer.py": unbiased}).score == 60
+
+
+def test_verify_passes_it_and_catches_every_mutant(course):
+    done = command("verify", "batchnorm", "--course", course, "--mutants")
+    assert done.returncode == 0 and " 0 survived" in done.stdout, done.stdout
+
+
+def test_verify_finds_a_check_that_is_too_weak(course):
+    change(course, RUBRIC, ("rng.uniform(0.2, 0.5)", "0.0"), ("*gradients(", "# "))
+    done = command("verify", "batchnorm", "--course", course, "--mutants")
+    assert (
+        done.returncode == 1 and "x.var(axis=0) - eps" in done.stdout and "layer.py: backward" in done.stdout
+    )
+
+
+def test_verify_finds_points_for_the_template(course):
+    markers = [
+        ("    # BEGIN SOLUTION\n    normalised", "    normalised"),
+        ("+ beta\n    # END SOLUTION", "+ beta"),
+    ]
+    change(course, LAYER, *markers)
+    done = command("verify", "batchnorm", "--course", course)
+    assert done.returncode == 1 and "On the template, forward.output is passed" in done.stdout
+
+
+def test_an_error_in_a_rubric_is_shown_with_its_line(course):
+    change(course, RUBRIC, ('needs="api.forward"', 'needs="api.froward"'))
+    with pytest.raises(InputError, match=r"rubric\.py, line \d+.*api\.froward"):
+        Course.open(course).rubric("batchnorm")
