@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from grader.classroom import sheets
 from grader.classroom.gradebook import Gradebook
-from grader.result import printable
 
 
 def grades_csv(book: Gradebook) -> bytes:
@@ -21,9 +20,7 @@ def canvas_csv(book: Gradebook, column: str) -> str:
     for grade in book.grades:
         if grade.final and grade.student.enrolled:
             person, score = grade.student.person, "EX" if grade.status == "excused" else number(grade.score)
-            rows.append(
-                [printable(person.name), person.canvas_id, person.id, person.login, person.section, score]
-            )
+            rows.append([person.name, person.canvas_id, person.id, person.login, person.section, score])
     return sheets.write(rows)
 
 
@@ -51,11 +48,11 @@ def _grades(book: Gradebook) -> Iterator[list[str]]:
         rank = standings.rank(grade.value) if standings and ranked and grade.value is not None else None
         yield [
             student.key,
-            printable(person.name),
-            printable(person.id or person.canvas_id or person.login),
+            person.name,
+            person.id or person.canvas_id or person.login,
             student.upload.key if student.upload else "",
             grade.status,
             "yes" if grade.final else "no",
             *map(number, (grade.score, book.max_score, grade.late_penalty, rank, *grade.scores)),
-            printable(" ".join(grade.problems)),
+            " ".join(grade.problems),
         ]

@@ -24,6 +24,10 @@ class Person:
     team: str = ""
     submission: str = ""  # the one that the roster says is theirs
 
+    def __post_init__(self) -> None:
+        for field, text in vars(self).items():
+            object.__setattr__(self, field, printable(text))
+
     @property
     def handles(self) -> list[str]:
         """Whatever stands for this person alone, unlike a name."""

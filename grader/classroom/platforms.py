@@ -9,7 +9,7 @@ from grader.classroom.download import Download, Items
 from grader.classroom.people import Keys, Person, Upload
 from grader.errors import InputError
 from grader.submission.arrange import plain_name
-from grader.submission.unpack import is_archive
+from grader.submission.unpack import CODE_SUFFIXES, is_archive
 
 GRADESCOPE_METADATA = "submission_metadata.yml"
 
@@ -43,7 +43,7 @@ def _holds_a_class(items: Items) -> bool:
 
 
 def _is_code(name: str) -> bool:
-    return name.lower().endswith((".py", ".ipynb"))
+    return name.lower().endswith(CODE_SUFFIXES)
 
 
 def _gradescope(download: Download, items: Items) -> Iterable[Upload]:
@@ -115,7 +115,8 @@ def _upload_kind(file: str) -> str:
 
 def _freely_named(items: Items) -> Iterable[Upload]:
     uploads: dict[str, Upload] = {}
-    for item in [item for item in items if items[item] or is_archive(item) or _is_code(item)]:
+    # Sorted, a folder comes before an archive of its name, which then keeps its ending as a key.
+    for item in sorted(item for item in items if items[item] or is_archive(item) or _is_code(item)):
         name = item if items.pop(item) else _ENDING.sub("", item)
         authors = tuple(map(Person, filter(None, _BETWEEN_PARTNERS.split(name)))) or (Person(name),)
         upload = Upload(item if name in uploads else name, {item: item}, authors, named_freely=True)

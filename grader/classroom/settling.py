@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from grader.classroom.marks import COMMENT, EXTENSION, LATE, Mark
 from grader.classroom.people import Upload
@@ -44,8 +43,7 @@ def with_marks(result: Result, marks: Mapping[str, Mark], version: str) -> Resul
         for item, mark in marks.items()
         if mark.comment
     ]
-    kind: Any = "class_comments"  # the report includes the template of this name
-    exhibits = (Exhibit(kind, "From your marker", {"comments": comments}),) if comments else ()
+    exhibits = (Exhibit("class_comments", "From your marker", {"comments": comments}),) if comments else ()
     return replace(result, checks=checks, exhibits=(*exhibits, *result.exhibits))
 
 

@@ -83,7 +83,7 @@ class Station:
         self._views.used.clear()
         try:
             rubric, submission = self._course.prepare(task.key, task.files, self._order.assignment)
-            if not rubric.any_language and _stems(submission.files).isdisjoint(_stems(rubric.files)):
+            if not submission.language and _stems(submission.files).isdisjoint(_stems(rubric.files)):
                 found = ", ".join(sorted(task.files)[:8])
                 return Ungraded("unreadable", f"It has none of {', '.join(rubric.files)}. It has {found}.")
             return Graded(self._grader.grade(rubric, submission), tuple(sorted(self._views.used)))
