@@ -47,9 +47,8 @@ class Program:
 
     def accuracy(self, id: str, split: str, points: float, above: float) -> Check:
         def judge(trial: "Trial") -> Passed:
-            view = self.view(trial)
-            predictions = trial.once(self.predictions)
-            return expect_accuracy(trial, predictions, view.held_out, split, self.dataset, self.ceiling)
+            predictions, held_out = trial.once(self.predictions), self.view(trial).held_out
+            return expect_accuracy(trial, predictions, held_out, split, self.dataset, self.ceiling)
 
         return Check(id, f"{split.capitalize()} accuracy", judge, points, trains=True, threshold=above)
 
@@ -58,18 +57,16 @@ class Program:
         return trial.view(self.dataset, language.layout if language else "python")
 
     def run(self, trial: "Trial") -> ProgramRun:
+        # A notebook is its own program, unless it comes with one.
+        scripts = [name for name in (self.script, *trial.submission.notebooks) if name in trial.job.files]
+        if not (scripts or trial.submission.language):
+            raise Failed(f"{self.script} was not handed in.", cause=self.script)
         # Predictions that were handed in were made for other rows, or by other means.
         job = trial.training_job(self.view(trial))
         job = replace(job, files={name: text for name, text in job.files.items() if name != PREDICTIONS})
         if trial.submission.language:
             return run_foreign(trial, job, self.script.removesuffix(".py"), PREDICTIONS)
-        # A notebook is its own program, unless it comes with one.
-        script = next(
-            (name for name in (self.script, *trial.submission.notebooks) if name in job.files), None
-        )
-        if script is None:
-            raise Failed(f"{self.script} was not handed in.", cause=self.script)
-        commands = [[script, DATA_FOLDER]]
+        commands = [[scripts[0], DATA_FOLDER]]
         run = run_program(trial.grader.sandbox, job, commands, [PREDICTIONS], self.watch, trial.observations)
         if losses := _series(run.seen.get("losses")):
             trial.exhibits.append(curve(f"Training loss in {self.script}", losses))

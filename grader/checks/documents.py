@@ -74,6 +74,17 @@ def the_report(trial: "Trial") -> Document:
     return document
 
 
+def handed_in(id: str) -> Check:
+    """Without points: it is there so that a missing report is reported under this title."""
+
+    def judge(trial: "Trial") -> Passed:
+        with contextlib.suppress(Pending):  # the checks with points ask the person
+            trial.once(the_report)
+        return Passed()
+
+    return Check(id, "The report is there", judge)
+
+
 def page_count(id: str, points: float, at_most: int) -> Check:
     def judge(trial: "Trial") -> Passed:
         pages, limit = trial.once(the_report).pages, trial.threshold()

@@ -74,7 +74,7 @@ def test_each_fault_costs_its_own_check(quick, document, costs, words):
 @pytest.mark.parametrize("document", [lambda: b"not a PDF", lambda: pdf([])])
 def test_a_broken_or_blank_report_earns_nothing(quick, document):
     result = judged(quick, report=document())
-    assert result.score == 0 and len(failed(result, but=())) == 4
+    assert result.score == 0 and len(failed(result, but=())) == 5
 
 
 def test_among_several_pdfs_the_report_is_found_or_a_person_is_asked(quick):

@@ -80,6 +80,7 @@ SECTIONS = {
 }
 STATED = {"validation": "accuracy.validation", "test": "accuracy.test"}
 rubric.add(
+    documents.handed_in("report.found"),
     documents.page_count("report.pages", 2, at_most=4),
     documents.font_size("report.font_size", 2, at_least=11),
     documents.sections("report.sections", 2, SECTIONS, optional=["extra.?credit"]),
