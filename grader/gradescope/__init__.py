@@ -1,0 +1,1 @@
+"""Gradescope's autograder: `build` makes the zip, and `run` is what it runs there."""

@@ -1,0 +1,170 @@
+"""Everything that an instructor publishes for one assignment."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template
+
+from grader.course import Course
+from grader.data.source import PRACTICE_NOTICE
+from grader.errors import GraderError, InputError
+from grader.grading import Grader
+from grader.handout.package import BUNDLED, package_files
+from grader.handout.sources import parts_of
+from grader.handout.template import HANDOUT_TEXT, template_files, write_files
+from grader.handout.wheel import project_facts, wheel, wheel_name
+from grader.result import Result
+from grader.rubric import Rubric
+from grader.sandbox.host import Sandbox
+from grader.sandbox.inside import DATA_FOLDER
+from grader.selfcheck import HOME
+from grader.selfcheck.checker import PUBLIC, Checker
+from grader.selfcheck.installed import FACTS, RECORDING, REQUIREMENTS, WHEEL_FOLDER
+from grader.selfcheck.withheld import made_by_the_course
+from grader.solvers.recording import Recorder
+from grader.submission.arrange import Submission, arrange
+from grader.submission.unpack import read_files
+from grader.views import Views
+
+GUIDE, TESTS = "SELFCHECK.md", "test_selfcheck.py"
+_TESTS = '''"""The self-check as tests, one for each check: python -m pytest"""
+
+from pathlib import Path
+
+import pytest
+
+from grader.selfcheck import as_tests
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize("check", as_tests.check_ids(HERE))
+def test(check):
+    as_tests.expect_pass(HERE, check)
+'''
+
+
+@dataclass
+class Published:
+    """What the instructor should know about a handout."""
+
+    datasets: list[str] = field(default_factory=list)  # the titles of those that it holds
+    warnings: list[str] = field(default_factory=list)
+
+
+def write_handout(
+    sandbox: Sandbox, course: Course, name: str, out: Path, data: Path | None = None
+) -> Published:
+    """The folder appears whole, and only once its self-check has judged the reference as the grader does."""
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise InputError(f"{out} is not an empty folder. All in it would be published, so name a new one.")
+    rubric = course.rubric(name)
+    files = _student_files(rubric)
+    out.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".handout-", dir=out.resolve().parent) as scratch:
+        draft, trial = Path(scratch), sandbox.new_folder()
+        published = _write_data(Views(sandbox, course.secret, data), rubric, draft / DATA_FOLDER)
+        solution = _solution(rubric)
+        expected, recording = _record(sandbox, rubric, solution, draft)
+        package = {**package_files(course, rubric), f"{BUNDLED}/{RECORDING}": recording}
+        version = _version(package)
+        wheel_file = wheel_name(HOME, version)
+        files[REQUIREMENTS] = f"./{WHEEL_FOLDER}/{wheel_file}\n".encode()
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        facts = {"assignment": name, "wheel": wheel_file, "published": hashes}
+        package[f"{BUNDLED}/{FACTS}"] = json.dumps(facts).encode()
+
+        write_files(package, trial)
+        published.warnings += _differences(expected, _try_out(trial, solution, draft))
+        installed = {f"{HOME}/{name}": content for name, content in package.items()}
+        installed[f"{HOME}.pth"] = f"{HOME}\n".encode()
+        requirements = [*project_facts()[1], "pytest>=8"]
+        files[f"{WHEEL_FOLDER}/{wheel_file}"] = wheel(HOME, version, installed, requirements)
+        write_files(files, draft)
+        out.mkdir(exist_ok=True)  # it may be the current folder, which must not be replaced
+        for entry in draft.iterdir():
+            entry.rename(out / entry.name)
+    return published
+
+
+def _student_files(rubric: Rubric) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for part in parts_of(rubric):
+        for name, content in template_files(part).items():
+            files[f"README-{part.name}.md" if rubric.parts and name == HANDOUT_TEXT else name] = content
+    if taken := {name.partition("/")[0] for name in files} & {GUIDE, TESTS, REQUIREMENTS, WHEEL_FOLDER}:
+        raise InputError(f"{rubric.name} has a file {min(taken)}, and the self-check needs that name.")
+    groups = list(dict.fromkeys(check.id.partition(".")[0] for check in rubric.checks))
+    guide = Template(Path(__file__).with_name("guide.md").read_text(encoding="utf-8")).substitute(
+        groups=", ".join(groups),
+        example=next((group for group in groups if group != "api"), "api"),
+        archive=rubric.hand_in.archive.replace("{name}", "YOUR_NAME"),
+    )
+    return {**files, GUIDE: guide.encode(), TESTS: _TESTS.encode()}
+
+
+def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
+    """Students get the very view that grading uses, so that their predictions fit its hidden labels."""
+    published = Published()
+    used = {dataset for part in parts_of(rubric) for dataset in part.datasets}
+    for source in map(views.source, sorted(used.intersection(made_by_the_course()))):
+        shutil.copytree(views.view(source, "python").folder, folder, dirs_exist_ok=True)
+        folder.chmod(0o755)
+        published.datasets.append(source.title)
+        if source.kind == "practice":
+            (folder / PRACTICE_NOTICE).write_text(f"This folder holds {source.title}.\n", encoding="utf-8")
+            published.warnings.append(
+                "The handout holds practice data: predictions for it will not fit the real data's labels. "
+                "Before you publish, run `python -m grader data fetch` or give --data, and make it again."
+            )
+    return published
+
+
+def _solution(rubric: Rubric) -> Submission:
+    files = {name: text for part in parts_of(rubric) for name, text in read_files(part.reference).items()}
+    return arrange("reference", files, rubric)
+
+
+def _record(sandbox: Sandbox, rubric: Rubric, solution: Submission, handout: Path) -> tuple[Result, bytes]:
+    with contextlib.closing(Grader(sandbox, PUBLIC, quick=True)) as grader:
+        recorder = Recorder(grader.reference(rubric))
+        result = Checker(sandbox, rubric, recorder, handout).check(solution)
+    for check in result.checks:
+        # The questions that such a check would have asked are not in the recording.
+        if check.status == "grader_error" or (check.lost and check.group != "report" and not check.follows):
+            raise InputError(f"The reference does not pass {check.id}: {check.message}")
+    return result, recorder.recording()
+
+
+def _version(package: dict[str, bytes]) -> str:
+    """It changes with the content: pip does not replace a package by one of the same version."""
+    return f"1.{int(Submission('', package).digest[:7], 16)}"
+
+
+def _try_out(package: Path, solution: Submission, handout: Path) -> Result:
+    """What the students' package, alone in its folder, says of the reference."""
+    write_files(dict(solution.files), package / "work")
+    if (handout / DATA_FOLDER).exists():
+        shutil.copytree(handout / DATA_FOLDER, package / "work" / DATA_FOLDER)
+    command = [sys.executable, "-B", "-m", "grader", "work", "--json", "result.json"]
+    run = subprocess.run(command, cwd=package, capture_output=True, text=True, errors="replace", check=False)
+    if not (package / "result.json").exists():
+        raise GraderError(
+            "The self-check does not start. It holds only the Python files that the rubric imports, and no "
+            f"reference. It said: {run.stderr.strip()[-500:]}"
+        )
+    return Result.from_json(json.loads((package / "result.json").read_bytes()))
+
+
+def _differences(expected: Result, found: Result) -> list[str]:
+    changed = [check for check in found.checks if check.status != expected[check.id].status]
+    for check in changed:
+        if check.status != "not_run":
+            raise GraderError(f"In the self-check, the reference does not pass {check.id}: {check.message}")
+    return [f"Students cannot run {check.id}. {check.message}" for check in changed]

@@ -1,0 +1,60 @@
+"""The files of the students' package: the grader's own sources, less all that students may not have."""
+
+import re
+from pathlib import Path
+
+from grader import paths, settings
+from grader.course import Course
+from grader.data import source
+from grader.handout import sources
+from grader.handout.template import template_files
+from grader.rubric import Rubric
+from grader.sandbox.confinement.policy import TFSTYLE
+from grader.selfcheck import commands
+from grader.selfcheck.installed import COURSE
+from grader.selfcheck.withheld import made_by_the_course
+
+BUNDLED = "grader/bundled"
+
+
+def package_files(course: Course, rubric: Rubric) -> dict[str, bytes]:
+    files = sources.folder_files(TFSTYLE, "tfstyle")
+    files["grader/__main__.py"] = Path(commands.__file__).read_bytes()
+    for file in sources.imported_from(_roots(course, rubric), _withheld(course)):
+        if file.is_relative_to(paths.PACKAGE):
+            files[file.relative_to(paths.PACKAGE.parent).as_posix()] = file.read_bytes()
+        else:
+            files[f"{BUNDLED}/{COURSE}/{file.relative_to(course.folder).as_posix()}"] = file.read_bytes()
+    pages = sources.folder_files(paths.PACKAGE / "reports" / "templates", "grader/reports/templates")
+    files |= {name: page for name, page in pages.items() if not Path(name).name.startswith("class")}
+    files[f"{BUNDLED}/{COURSE}/{settings.FILE}"] = sources.settings_file(course, rubric)
+    for part in sources.parts_of(rubric):
+        folder = f"{BUNDLED}/{paths.TEMPLATES.name}/{part.name}"
+        files |= {f"{folder}/{name}": content for name, content in template_files(part).items()}
+    for manifest in sorted(paths.DATASETS.glob("*.toml")):
+        # A threshold's comment may say which solutions reach it.
+        without_comments = re.sub(rb"(?m)^#.*\n", b"", manifest.read_bytes())
+        files[f"{BUNDLED}/{paths.DATASETS.name}/{manifest.name}"] = without_comments
+    return files
+
+
+def _roots(course: Course, rubric: Rubric) -> list[Path]:
+    """What is loaded by a name that is worked out at run time."""
+    command_modules = [module for module, _ in (commands.CHECK, *commands.COMMANDS.values())]
+    return [
+        *(paths.PACKAGE / "selfcheck").glob("*.py"),
+        *(paths.PACKAGE / "sandbox").rglob("*.py"),
+        *(paths.PACKAGE / "cli" / f"{module}.py" for module in command_modules),
+        *(paths.PACKAGE / "data" / f"{name}.py" for name in source.names()),
+        *(sources.rubric_file(course, part.name) for part in sources.parts_of(rubric)),
+    ]
+
+
+def _withheld(course: Course) -> list[Path]:
+    """Left out even if something imports it."""
+    return [
+        paths.PACKAGE / "classroom",
+        paths.PACKAGE / "gradescope",
+        *(paths.PACKAGE / "data" / f"{name}.py" for name in made_by_the_course()),
+        *(sources.rubric_file(course, name).with_name("reference") for name in course.own_names),
+    ]

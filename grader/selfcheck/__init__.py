@@ -1,0 +1,24 @@
+"""The students' self-check: the instructor's checks, on recorded answers for public inputs."""
+
+import sys
+
+# The self-check installs into a folder of this name, so that it overwrites no other package's files.
+HOME = "ml_grader_selfcheck"
+
+
+def check(*only: str, folder: str = ".", train: bool = False) -> None:
+    """For a notebook's cell: check the files as they were last saved, and print the report."""
+    from grader.selfcheck.commands import run
+
+    options = [*(f"--only={name}" for name in only), *(["--train"] if train else [])]
+    run([*options, "--", str(folder)])
+
+
+def warn_if_shadowed() -> None:
+    """The instructor's package comes first on the import path, where a student would not expect it."""
+    if any(entry.endswith(HOME) for entry in sys.path):
+        print(
+            "note: this is the instructor's grader. It hides the students' self-check, which is installed "
+            "here too. To use that, install it in a virtual environment of its own.",
+            file=sys.stderr,
+        )

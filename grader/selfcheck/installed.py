@@ -1,0 +1,71 @@
+"""What `handout` put into the students' package beside the code."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from grader import paths
+from grader.course import Course
+from grader.errors import InputError
+from grader.rubric import Rubric
+from grader.selfcheck import HOME
+from grader.submission.arrange import Submission, arrange, plain_name
+from grader.submission.unpack import Files, read_files
+
+# Among the package's bundled files.
+FACTS, RECORDING, COURSE = "selfcheck.json", "answers.bin", "course"
+# In the handout's folder.
+WHEEL_FOLDER, REQUIREMENTS = "selfcheck", "requirements.txt"
+INSTALL = f"python -m pip install -r {REQUIREMENTS}"
+
+
+@dataclass(frozen=True)
+class Installed:
+    rubric: Rubric
+    recording: bytes
+    published: dict[str, str]  # the SHA-256 of each file of the handout
+
+    def read(self, path: Path) -> Files:
+        """The student's files, once it is clear that this self-check is the one for them."""
+        self.expect_same_edition(path)
+        files = read_files(path)
+        return {name: text for name, text in files.items() if not name.startswith(f"{WHEEL_FOLDER}/")}
+
+    def submission(self, path: Path, files: Files) -> Submission:
+        if set(map(plain_name, self.rubric.files)).isdisjoint(map(plain_name, files)):
+            raise InputError(
+                f"This self-check is for {self.rubric.name}, and {path.resolve()} has none of its files "
+                f"({', '.join(self.rubric.files)}). Run it in the handout's folder."
+            )
+        return arrange(path.resolve().name, files, self.rubric)
+
+    def expect_same_edition(self, folder: Path) -> None:
+        offered = [wheel.name for wheel in (folder / WHEEL_FOLDER).glob(f"{HOME}-*.whl")]
+        if offered and _facts()["wheel"] not in offered:
+            raise InputError(
+                f"The installed self-check ({self.rubric.name}) is not the one that came with this handout. "
+                f"In the handout's folder, run: {INSTALL}"
+            )
+
+
+@cache
+def installed() -> Installed:
+    facts = _facts()
+    rubric = Course(paths.ROOT / COURSE).rubric(facts["assignment"])
+    return Installed(_on_template(rubric), (paths.ROOT / RECORDING).read_bytes(), facts["published"])
+
+
+def _facts() -> Any:
+    if not (paths.ROOT / FACTS).exists():
+        raise InputError(
+            "`grader` is the instructor's package here, not the students' self-check. Make a virtual "
+            f"environment without it, and there run, in the handout's folder: {INSTALL}"
+        )
+    return json.loads((paths.ROOT / FACTS).read_bytes())
+
+
+def _on_template(rubric: Rubric) -> Rubric:
+    """The given files come from the template, since there is no reference."""
+    return replace(rubric, folder=paths.TEMPLATES / rubric.name, parts=tuple(map(_on_template, rubric.parts)))

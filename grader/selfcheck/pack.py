@@ -1,0 +1,69 @@
+"""Makes the file that a student hands in."""
+
+import hashlib
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from grader.errors import InputError
+from grader.handout.template import write_files
+from grader.rubric import Rubric
+from grader.submission.arrange import plain_name
+from grader.submission.unpack import Files, is_archive
+
+
+def own_work(files: Files, rubric: Rubric, published: Mapping[str, str]) -> Files:
+    """Without earlier hand-ins, and without what the handout brought only to be read or to check with."""
+    return {
+        name: content
+        for name, content in files.items()
+        if name in (*rubric.files, *rubric.given)
+        or not (is_archive(name) or _is_untouched(name, content, published))
+    }
+
+
+def missing(files: Files, rubric: Rubric, published: Mapping[str, str]) -> list[str]:
+    present = {plain_name(name) for name in files}
+    written = [plain_name(name) for name, content in files.items() if content and name not in rubric.given]
+    problems = [f"{name} is not there" for name in rubric.files if plain_name(name) not in present]
+    problems += [
+        f"{name} is still as it was handed out"
+        for name in rubric.files
+        if name in files and _is_untouched(name, files[name], published)
+    ]
+    for document in rubric.hand_in.documents:
+        patterns = document.split("|")
+        if not any(fnmatchcase(name, pattern.casefold()) for name in written for pattern in patterns):
+            problems.append(f"there is no {' or '.join(patterns)}")
+    return problems
+
+
+def archive_name(rubric: Rubric, student: str | None) -> str:
+    if student is None and "{name}" in rubric.hand_in.archive + rubric.hand_in.folder:
+        raise InputError(f"The file to hand in is called {rubric.hand_in.archive}: give --name YOUR_NAME.")
+    return _named(rubric.hand_in.archive, student)
+
+
+def pack(files: Files, rubric: Rubric, student: str | None, folder: Path) -> Path:
+    """An earlier archive is replaced only by a whole one."""
+    archive = folder / archive_name(rubric, student)
+    formats = [kind for kind, endings, _ in shutil.get_unpack_formats() if archive.name.endswith((*endings,))]
+    if not formats:
+        raise InputError(f"The course asks for {archive.name}, which is neither a zip nor a tar file.")
+    with tempfile.TemporaryDirectory(prefix=".pack-", dir=folder) as scratch:
+        write_files(files, Path(scratch, "files", _named(rubric.hand_in.folder, student)))
+        Path(shutil.make_archive(f"{scratch}/archive", formats[0], Path(scratch, "files"))).replace(archive)
+    return archive
+
+
+def _named(pattern: str, student: str | None) -> str:
+    if student is not None and not re.fullmatch(r'[^.\s/\\:*?"<>|][^/\\:*?"<>|\x00-\x1f]{0,80}', student):
+        raise InputError(f"{student!r} cannot be part of a file's name. Use letters, digits, _ and -.")
+    return pattern.replace("{name}", "_".join((student or "").split()))
+
+
+def _is_untouched(name: str, content: bytes, published: Mapping[str, str]) -> bool:
+    return published.get(name) == hashlib.sha256(content).hexdigest()
