@@ -54,7 +54,7 @@ def compare_descents(train: Split, validation: Split, count: int = 9600, passes:
     plots.save(figure, "descent.png")
 
 
-def compare_lenets(train: Split, validation: Split, steps: int = 800) -> None:
+def compare_lenets(train: Split, validation: Split, steps: int = 500) -> None:
     """Change one thing at a time. LeNet itself runs twice, to show how much is luck."""
     variations: dict[str, Callable[[], Classifier]] = {
         "LeNet": Classifier,
