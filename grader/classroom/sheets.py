@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,11 +65,13 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def parse(name: str, content: bytes, headings: Mapping[str, str], needed: Sequence[Collection[str]]) -> Sheet:
+def parse(name: str, content: bytes, headings: Mapping[str, str], needed: Sequence[Sequence[str]]) -> Sheet:
     """`headings` has a pattern for each column's heading. The header has one of each group in `needed`."""
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1)
+    # Its statistics sometimes prefer Windows' code page for what is valid UTF-8.
+    decoded = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     if decoded is None or content.startswith(_WORKBOOK_SIGNATURES):
         raise InputError(f"{name} is not a CSV file. Save it as CSV UTF-8.")
     text = str(decoded)
@@ -81,8 +83,8 @@ def parse(name: str, content: bytes, headings: Mapping[str, str], needed: Sequen
         if (columns := _columns(row, headings)) and all(columns.keys() & set(group) for group in needed)
     ]
     if not candidates:
-        wanted = " and ".join(" or ".join(map(repr, group)) for group in needed)
-        raise InputError(f"{name} has no header row with the columns {wanted}.")
+        wanted = " and ".join(repr(group[0]) for group in needed)
+        raise InputError(f"{name} has no header row with the headings that it needs: {wanted}.")
     _, above, delimiter, found = max(candidates, key=lambda c: (*c[:2], c[2] in text, c[2] == ","))
     rows = _rows(name, text, delimiter)
     for column, places in found.items():

@@ -42,6 +42,11 @@ def test_as_people_save_it(tmp_path, content):
     ]
 
 
+def test_utf8_is_never_taken_for_a_code_page(tmp_path):
+    (tmp_path / "r.csv").write_bytes("name\r\nplain\r\ntrès bien €5".encode())
+    assert read_roster(tmp_path / "r.csv")[-1].name == "très bien €5"
+
+
 @pytest.mark.parametrize(
     ("content", "says"),
     [
