@@ -49,8 +49,8 @@ def test(TwoLayerNet):
     from support.ten_checks import CHECKS
     CHECKS[{0}](TwoLayerNet)
 """
-# One BLAS thread a job suits every grader here.
-ENVIRONMENT = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
+# One BLAS thread a job suits every grader here, and each has its byte code, as it would when installed.
+ENVIRONMENT = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": ""}
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": ENVIRONMENT}
 
 
@@ -127,7 +127,7 @@ def peers(python: Path, scratch: Path) -> dict[str, Callable[[Path, Path], list[
     script = PEERS / "with_gradescope_utils.py"
     return {
         "gradescope-utils": partial(
-            peer, lambda work, out: [python, "-B", script, work, out / "results.json"]
+            peer, lambda work, out: [python, script, work, out / "results.json"]
         ),
         "otter-grader": partial(
             peer, lambda work, out: [*otter, "run", "-a", autograder, "-o", out, work / "neural_net.py"]

@@ -16,6 +16,7 @@ def as_test(check: Callable[[Any], None]) -> Any:
 
 
 if __name__ == "__main__":
+    sys.dont_write_bytecode = True  # each submission is new, in every round
     sys.path.insert(0, sys.argv[1])
     case = type("Net", (unittest.TestCase,), {f"test_{n}": as_test(check) for n, check in enumerate(CHECKS)})
     with open(sys.argv[2], "w") as results:
