@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
     package = installed()
     rubric = package.rubric
     pack.archive_name(rubric, options.name)
-    files = pack.own_work(package.read(options.folder), rubric, package.published)
+    files = package.read(options.folder)
     if (problems := pack.missing(files, rubric, package.published)) and not options.incomplete:
         raise InputError(f"Nothing was packed: {'; '.join(problems)}. To pack anyway, add --incomplete.")
     submission = package.submission(options.folder, files)

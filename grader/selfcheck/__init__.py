@@ -8,10 +8,14 @@ HOME = "ml_grader_selfcheck"
 
 def check(*only: str, folder: str = ".", train: bool = False) -> None:
     """For a notebook's cell: check the files as they were last saved, and print the report."""
-    from grader.selfcheck.commands import run
+    import subprocess
 
     options = [*(f"--only={name}" for name in only), *(["--train"] if train else [])]
-    run([*options, "--", str(folder)])
+    command = [sys.executable, "-X", "utf8", "-m", "grader.selfcheck.commands", *options, "--", str(folder)]
+    # In a process of its own, which leaves the kernel's threads and modules as they are.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as run:
+        for line in run.stdout or ():
+            print(line, end="", flush=True)
 
 
 def warn_if_shadowed() -> None:

@@ -40,5 +40,5 @@ class Checker:
         rubric = selection.without_training(self.rubric, ADD_TRAIN, but=chosen if self.train else ())
         rubric = selection.up_to(replace(rubric, checks=list(map(as_far_as_possible, rubric.checks))), chosen)
         result = self._grader.grade(rubric, submission, progress, self.reference)
-        result = replace(result, alerts=(), secret_fingerprint="")
+        result = replace(result, title=f"Self-check: {result.title}", alerts=(), secret_fingerprint="")
         return selection.showing(result, chosen) if only else result

@@ -1,7 +1,6 @@
 """The students' command line. In their package, this file is `python -m grader`."""
 
 import sys
-from collections.abc import Sequence
 
 from grader import cli
 
@@ -11,10 +10,5 @@ COMMANDS = {
     "data": cli.COMMANDS["data"],
 }
 
-
-def run(arguments: Sequence[str] | None = None) -> int:
-    return cli.main(arguments, COMMANDS, CHECK)
-
-
 if __name__ == "__main__":
-    sys.exit(run())
+    sys.exit(cli.main(None, COMMANDS, CHECK))

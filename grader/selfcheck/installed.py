@@ -11,6 +11,7 @@ from grader.course import Course
 from grader.errors import InputError
 from grader.rubric import Rubric
 from grader.selfcheck import HOME
+from grader.selfcheck.pack import own_work
 from grader.submission.arrange import Submission, arrange, plain_name
 from grader.submission.unpack import Files, read_files
 
@@ -28,9 +29,9 @@ class Installed:
     published: dict[str, str]  # the SHA-256 of each file of the handout
 
     def read(self, path: Path) -> Files:
-        """The student's files, once it is clear that this self-check is the one for them."""
+        """What the student would hand in, once it is clear that this self-check is the one for it."""
         self.expect_same_edition(path)
-        files = read_files(path)
+        files = own_work(read_files(path), self.rubric, self.published)
         return {name: text for name, text in files.items() if not name.startswith(f"{WHEEL_FOLDER}/")}
 
     def submission(self, path: Path, files: Files) -> Submission:

@@ -50,7 +50,9 @@ def archive_name(rubric: Rubric, student: str | None) -> str:
 def pack(files: Files, rubric: Rubric, student: str | None, folder: Path) -> Path:
     """An earlier archive is replaced only by a whole one."""
     archive = folder / archive_name(rubric, student)
-    formats = [kind for kind, endings, _ in shutil.get_unpack_formats() if archive.name.endswith((*endings,))]
+    formats = [
+        kind for kind, endings, _ in shutil.get_unpack_formats() if archive.name.endswith(tuple(endings))
+    ]
     if not formats:
         raise InputError(f"The course asks for {archive.name}, which is neither a zip nor a tar file.")
     with tempfile.TemporaryDirectory(prefix=".pack-", dir=folder) as scratch:

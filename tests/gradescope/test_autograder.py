@@ -18,7 +18,14 @@ from grader.errors import InputError
 from grader.gradescope.build import write_autograder
 from grader.gradescope.plan import Plan
 from grader.sandbox.confinement import policy
-from tests.handout.bundles import OWN_ASSIGNMENT, environment_with, everything_in, own_environment, solution
+from tests.handout.bundles import (
+    OWN_ASSIGNMENT,
+    environment_with,
+    everything_in,
+    oldest_python,
+    own_environment,
+    solution,
+)
 from tests.support import command, edited, write_folder
 
 pytestmark = pytest.mark.skipif(policy.strongest() == "none", reason="Gradescope's scripts need confinement")
@@ -176,9 +183,7 @@ def test_training_says_which_limits_to_raise_and_needs_real_data(course, tmp_pat
 
 @pytest.mark.slow
 def test_setup_builds_a_working_image_on_gradescopes_python(course):
-    """GRADER_OLDEST_PYTHON names a Python 3.10 that is not on the path."""
-    python = os.environ.get("GRADER_OLDEST_PYTHON") or shutil.which("python3.10")
-    if not python or subprocess.run([python, "-c", "import ensurepip"], check=False).returncode:
+    if not (python := oldest_python()):
         pytest.skip("it needs Python 3.10")
     with unpacked(course, Plan(NET)) as home:
         (home / "bin").mkdir()

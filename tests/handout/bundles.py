@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sysconfig
 import tarfile
@@ -72,6 +73,13 @@ def environment_with(wheel, folder):
         archive.extractall(packages)
     (packages / "zz_libraries.pth").write_text(str(Path(np.__file__).parents[1]))
     return folder / "bin" / "python"
+
+
+def oldest_python():
+    """Python 3.10, if there is one. GRADER_OLDEST_PYTHON names one that is not on the path."""
+    python = os.environ.get("GRADER_OLDEST_PYTHON") or shutil.which("python3.10")
+    works = python and subprocess.run([python, "-c", "import ensurepip"], check=False).returncode == 0
+    return python if works else None
 
 
 def own_environment():

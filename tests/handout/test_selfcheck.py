@@ -13,7 +13,7 @@ import pytest
 from grader import paths
 from grader.errors import InputError
 from grader.selfcheck import pack, selection
-from tests.handout.bundles import everything_in, files_under, own_environment, run, solution
+from tests.handout.bundles import everything_in, files_under, oldest_python, own_environment, run, solution
 from tests.support import command, edited, write_folder
 
 NET = "two_layer_net"
@@ -143,7 +143,8 @@ def test_it_shares_no_file_with_the_instructors_package_which_says_that_it_hides
 @pytest.mark.slow
 def test_a_new_student_installs_it_with_pip_and_trains(handout, course, tmp_path):
     folder = shutil.copytree(handout(NET), tmp_path / "work")
-    subprocess.run([sys.executable, "-m", "venv", ".venv"], cwd=folder, check=True)
+    # An older Python has an older NumPy, which must find the same recorded answers.
+    subprocess.run([oldest_python() or sys.executable, "-m", "venv", ".venv"], cwd=folder, check=True)
     python = folder / ".venv" / "bin" / "python"
     install = [python, "-m", "pip", "install", "--no-compile", "-r", "requirements.txt"]
     subprocess.run(install, cwd=folder, env=own_environment(), check=True)
