@@ -1,7 +1,9 @@
 """Hashes of everything that a result depends on, so that only what has changed is graded again."""
 
+import contextlib
 import hashlib
 import os
+import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -31,6 +33,16 @@ def of_data(dataset: str, data_folder: Path | None) -> str:
     dataset = manifest(dataset).get("derived_from", dataset)
     source = locate(dataset, data_folder)
     return f"{source.kind} {_of_files((source.folder / e for e in manifest(dataset)['entries']), ())}"
+
+
+def of_installation() -> str:
+    """Which programs and packages there are. A check that was not run may have lacked one."""
+    folders = [*os.get_exec_path(), sysconfig.get_path("purelib")]
+    names = set()
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            names.update(os.listdir(folder))
+    return hashlib.sha256(ascii(sorted(names - {"__pycache__"})).encode()).hexdigest()
 
 
 def _of_files(roots: Iterable[Path], left_out: tuple[str, ...]) -> str:

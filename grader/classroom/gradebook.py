@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from grader.classroom import settling
 from grader.classroom.marks import LATE, TOTAL, Mark, MarksSheet, Request
-from grader.classroom.people import Student
+from grader.classroom.people import Student, folded
 from grader.classroom.ranking import Standings
 from grader.classroom.settling import LATENESS, OVERRIDE, RECEIVED, STALE, LatePolicy
 from grader.classroom.station import Graded, Outcome, Ungraded
@@ -41,8 +41,10 @@ class Grade:
         return self.status in ("final", "excused")
 
     @property
-    def entrant(self) -> str:
-        return self.student.upload.key if self.student.upload else self.student.key
+    def entrant(self) -> tuple[str, str]:
+        """Partners take one place, also where each of them has handed the work in."""
+        team = self.student.person.team
+        return ("team", folded(team)) if team else ("files", self.version)
 
 
 class Gradebook:
@@ -80,12 +82,15 @@ class Gradebook:
         ranking = self.rubric.ranking
         if ranking is None or all(check.id != ranking.by for check in self.rubric.checks):
             return
-        values = {grade.entrant: grade.value for grade in self.grades if grade.value is not None}
-        waiting_for = [grade.student.key for grade in self.grades if grade.holds_up_ranking]
-        self.standings = Standings(ranking, values, waiting_for)
+        values: dict[tuple[str, str], float] = {}
         for grade in self.grades:
-            if grade.awaits_rank:
-                self._settle(grade.student, grade.version, recall(grade.entrant))
+            if grade.value is not None:
+                values[grade.entrant] = max(grade.value, values.get(grade.entrant, grade.value))
+        waiting_for = [grade.student.key for grade in self.grades if grade.holds_up_ranking]
+        self.standings = Standings(ranking, list(values.values()), waiting_for)
+        for grade in self.grades:
+            if grade.awaits_rank and grade.student.upload:
+                self._settle(grade.student, grade.version, recall(grade.student.upload.key))
 
     def _settle(self, student: Student, version: str, outcome: Outcome, is_new: bool = True) -> None:
         marks = self.marks.of(student)
@@ -165,7 +170,7 @@ class Gradebook:
             if check.status == "pending" and (stale or item not in (points, settling.IDENTITY)):
                 out_of = {TOTAL: f"{self.max_score:g}", LATE: ""}.get(item, f"{check.max_score:g}")
                 guidance = STALE if stale else f"{check.title}: {check.message}"
-                guidance = f"{check.message} Give a total, or EX." if check.id == RECEIVED else guidance
+                guidance = f"Give a total, or EX. {check.message}" if check.id == RECEIVED else guidance
                 requests.append(Request(key, name, item, out_of, sys.intern(guidance)))
         return tuple(requests)
 
@@ -179,7 +184,7 @@ def _status(result: Result, outcome: Outcome, total: Mark, in_doubt: bool) -> st
     if "grader_error" in statuses:
         return "grader error"
     if in_doubt:
-        return "whose is it"
+        return "author in doubt"
     if "not_run" in statuses:
         return "not all run"
     return "practice data" if result.data == "practice" else "pending"

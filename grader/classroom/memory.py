@@ -17,6 +17,7 @@ class Memory:
         self._store, self._order = store, order
         scheme = fingerprints.of_scheme(course, order.assignment)
         self._conditions = f"{scheme} {order.secret.fingerprint} {order.quick} {order.engine}"
+        self._installed = fingerprints.of_installation()
         self._data: dict[str, str] = {}
 
     def recall(self, digest: str) -> Graded | None:
@@ -27,11 +28,17 @@ class Memory:
         record = self._store.recall(self._key(digest, datasets)) if datasets else index
         if not record or (record["result"]["confinement"] == "none" and not self._order.unconfined):
             return None
-        return Graded(Result.from_json(record["result"]), datasets)
+        result = Result.from_json(record["result"])
+        incomplete = any(check.status == "not_run" for check in result.checks)
+        return None if incomplete and record["installed"] != self._installed else Graded(result, datasets)
 
     def remember(self, digest: str, graded: Graded) -> None:
         """Which data sets matter is known only afterwards, so a second record leads to the first."""
-        record = {"datasets": graded.datasets, "result": graded.result.to_json()}
+        record = {
+            "datasets": graded.datasets,
+            "installed": self._installed,
+            "result": graded.result.to_json(),
+        }
         self._store.remember(self._key(digest, graded.datasets), record)
         if graded.datasets:
             self._store.remember(self._key(digest), {"datasets": graded.datasets})

@@ -1,7 +1,7 @@
 """The class's ranking, and the points that it gives."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,15 +13,13 @@ TIES = "Equal values share the better rank and each get its points; the next ran
 
 @dataclass(frozen=True)
 class Standings:
-    """A pair, or a team, takes one place."""
-
     ranking: Ranking
-    values: Mapping[str, float]  # of each entrant
+    values: Sequence[float]  # one for each place
     waiting_for: Sequence[str]  # the students whose value is not settled
 
     @cached_property
     def _best_first(self) -> list[float]:
-        return sorted(-_rounded(value) for value in self.values.values())
+        return sorted(-_rounded(value) for value in self.values)
 
     def rank(self, value: float) -> int:
         return bisect_left(self._best_first, -_rounded(value)) + 1

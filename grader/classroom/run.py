@@ -40,7 +40,9 @@ class ClassRun:
 
     def complete(self, runner: Runner, progress: Progress) -> Gradebook:
         with self._store.claimed(self.order.assignment):
+            self.late = self.late.or_else(self._store.recall("late") or {})
             book = self._new_book()
+            self._store.remember("late", self.late.to_json())
             self._store.withdraw_gradebooks()
             with contextlib.closing(runner(self._tasks(book, progress))) as outcomes:
                 for key, outcome in outcomes:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from grader.classroom.marks import COMMENT, EXTENSION, LATE, Mark
 from grader.classroom.people import Upload
@@ -23,6 +24,14 @@ class LatePolicy:
     percent_a_day: float | None = None  # of the assignment's points
     due: datetime | None = None
 
+    def or_else(self, stored: Mapping[str, Any]) -> "LatePolicy":
+        """What this run leaves out stays as it was, so that forgetting an option changes no grade."""
+        percent = stored.get("percent_a_day") if self.percent_a_day is None else self.percent_a_day
+        return LatePolicy(percent, self.due or (stored.get("due") and datetime.fromisoformat(stored["due"])))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"percent_a_day": self.percent_a_day, "due": self.due and self.due.isoformat()}
+
 
 def placeholder(rubric: Rubric, ungraded: Ungraded) -> Result:
     """In place of a grading: nothing is earned, nothing is lost, and it is not final."""
@@ -41,7 +50,7 @@ def with_marks(result: Result, marks: Mapping[str, Mark], version: str) -> Resul
     comments = [
         [titles.get(item, item.capitalize()), printable(mark.comment)]
         for item, mark in marks.items()
-        if mark.comment
+        if mark.comment and not (mark.given and item in titles)
     ]
     exhibits = (Exhibit("class_comments", "From your marker", {"comments": comments}),) if comments else ()
     return replace(result, checks=checks, exhibits=(*exhibits, *result.exhibits))
@@ -54,6 +63,7 @@ def _marked(check: CheckResult, mark: Mark, version: str) -> CheckResult:
     message = "Marked by a person."
     if mark.is_stale(version):
         status, message = "pending", "Marked by a person, for an earlier version of the submission."
+    message = f"{message}\n{mark.comment}".strip()
     kept = check.diagnosis if status == "failed" else None
     return replace(
         check, status=status, score=mark.value, message=message, diagnosis=kept, where=None, follows=None

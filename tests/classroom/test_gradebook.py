@@ -10,7 +10,7 @@ from tests.support import write_folder
 
 @pytest.fixture
 def five(toy):
-    toy.hand_in(a=work(0.5), b=work(0.6), c=work(0.1 + 0.2 + 0.2), d=work(0.4, "x * x"), e=work(0.3, "x * x"))
+    toy.hand_in(a=work(0.5), b=work(0.6), c=work(0.5 + 1e-15), d=work(0.4, "x * x"), e=work(0.3, "x * x"))
     return toy
 
 
@@ -28,6 +28,11 @@ def test_ties_share_the_better_rank(five):
 def test_a_pair_takes_one_place(toy):
     toy.hand_in(**{"a+b": work(0.6), "c": work(0.5)})
     assert column(toy.settle(), "rank") == ["1", "1", "2"]
+
+
+def test_partners_who_each_hand_in_take_one_place(toy):
+    toy.hand_in(a=work(0.7), b=work(0.7), c=work(0.6), d=work(0.6, first="0"), e=work(0.5))
+    assert column(toy.settle("login,team\na\nb\nc,x\nd,x\ne"), "rank") == ["1", "1", "2", "2", "3"]
 
 
 def test_practice_data_gives_no_points_and_no_final_grade(five):
@@ -114,6 +119,18 @@ def test_an_unconfined_result_is_not_reused_by_a_confined_run(five):
     five.settle(change=lambda key, result: replace(result, confinement="none"), unconfined=True)
     five.settle()
     assert "b" in five.graded
+
+
+def test_a_check_that_was_not_run_is_tried_again_once_a_program_is_installed(five, monkeypatch):
+    def lacking(key, result):
+        return with_check(result, "answer.double", status="not_run", score=0) if key == "d" else result
+
+    five.settle(change=lacking)
+    five.settle()
+    assert five.graded == []
+    monkeypatch.setenv("PATH", str(write_folder(five.home / "bin", {"compiler": ""})))
+    five.settle()
+    assert five.graded == ["d"]
 
 
 def test_a_spoilt_record_is_graded_again(five):

@@ -168,6 +168,8 @@ def test_gradescopes_times_against_a_due_time(toy):
     toy.write_marks("李雷,days of extension,1")
     grades = toy.settle(percent=5, due=datetime.fromisoformat("2030-03-02T04:59+00:00"))
     assert [grades[key]["late_penalty"] for key in ("Ada Lovelace_00123", "李雷")] == ["5", "0"]
+    assert toy.settle() == grades
+    assert toy.settle(percent=0)["Ada Lovelace_00123"]["late_penalty"] == "0"
 
 
 def test_students_text_stays_text(toy):

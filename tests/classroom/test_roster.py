@@ -124,7 +124,7 @@ def test_a_team_shares_a_submission_but_a_lab_group_does_not(toy):
 def test_two_submissions_of_one_student_wait_for_a_choice(toy):
     toy.hand_in(**{"ada": work(double="x * x"), "ada (1)": work()})
     toy.write_marks("ada,total,10", "ada (1),report.content,20")
-    assert {row["status"] for row in toy.settle("login\nada").values()} == {"whose is it"}
+    assert {row["status"] for row in toy.settle("login\nada").values()} == {"author in doubt"}
     assert toy.canvas() == {}
     assert "has 2 submissions" in toy.page()
     toy.settle("login,submission\nada,ada (1)")
@@ -133,4 +133,5 @@ def test_two_submissions_of_one_student_wait_for_a_choice(toy):
 
 def test_an_ambiguous_name_is_nobodys(toy):
     toy.hand_in(**{"Wei Li": work()})
-    assert sorted(row["status"] for row in toy.settle(CANVAS).values()) == [*["missing"] * 3, "whose is it"]
+    statuses = [row["status"] for row in toy.settle(CANVAS).values()]
+    assert sorted(statuses) == ["author in doubt", *["missing"] * 3]

@@ -13,8 +13,9 @@ import time
 import psutil
 import pytest
 
-from grader.classroom import machine
-from grader.classroom.station import CannotGrade, expect_confinement
+from grader.classroom import machine, pool
+from grader.classroom.station import CannotGrade, Order, Task, expect_confinement
+from grader.course import Course
 from grader.data.source import PRACTICE_NOTICE, locate
 from grader.sandbox.limits import GB, Limits
 from tests.assignments.two_layer_net.variants import TEXTBOOK
@@ -118,6 +119,14 @@ def test_practice_data_only_when_asked_and_new_data_regrades(toy):
     assert "Graded 1 of 1" in toy.command("--data", data)
     assert "Graded 0 of 1" in toy.command("--data", data.rename(toy.home / "moved"))
     assert toy.grades()["ada"]["extra.rank"] == "20"
+
+
+def test_jobs_that_are_spawned_as_on_macos_and_windows(toy, monkeypatch):
+    monkeypatch.setattr(pool, "FORKS", False)
+    course = Course.open(toy.course, 1)
+    tasks = (Task(double, {"work.py": work(double=double).encode()}) for double in ("x + x", "x * x"))
+    outcomes = pool.Pool(course, Order("toy", course.secret, quick=True), 1, []).grade(tasks)
+    assert {key: outcome.result.score for key, outcome in outcomes} == {"x + x": 60, "x * x": 0}
 
 
 def test_two_runs_cannot_share_a_folder(toy):
