@@ -1,0 +1,185 @@
+"""The questions put to a TensorFlow-style network. They run in the worker, on either engine.
+
+`function(images)` makes its own variables, `function(images, is_training)` too, and with `params` they are
+handed to it: `function(images, params)`.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+Code = Callable[[str], Any]
+
+_SAMPLE = 100_000  # numbers of a variable that its statistics are taken from
+_TRACED_NUMBERS = 4_000_000
+_SETTINGS = ("padding", "strides", "ksize")
+
+
+def _engine() -> Any:
+    import tfstyle
+
+    return tfstyle
+
+
+def _in_either_precision(attempt: Callable[[str], Any]) -> Any:
+    """Code may be written for float64 throughout. If neither will do, the error is the one for float32."""
+    try:
+        return attempt("float32")
+    except (TypeError, ValueError) as error:
+        if "float64" in str(error):
+            with contextlib.suppress(TypeError, ValueError):
+                return attempt("float64")
+        raise
+
+
+def _ancestors(tensor: Any) -> set[Any]:
+    found, waiting = set(), [tensor.op]
+    while waiting:
+        if (op := waiting.pop()) not in found:
+            found.add(op)
+            waiting += [source.op for source in op.inputs]
+    return found
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "op") and hasattr(value, "dtype")
+
+
+def _shape(tensor: Any) -> list[int | None] | None:
+    return None if tensor.shape.ndims is None else list(tensor.shape.as_list())
+
+
+class _Built:
+    """A network in the default graph, and its steps: the operations that its images flow through."""
+
+    def __init__(self, image: list[int], dtype: str, arguments: str, weights: list[np.ndarray]) -> None:
+        tf = _engine()
+        self.images = tf.placeholder(dtype, [None, *image])
+        self.params = [tf.Variable(w.astype(dtype)) for w in weights] if arguments == "params" else []
+        self.feed = {tf.placeholder(tf.bool, []): False} if arguments == "is_training" else {}
+        self.arguments = [self.images, *([list(self.params)] if arguments == "params" else self.feed)]
+        self.output: Any = None
+
+    def walk(self) -> None:
+        """Notes `steps`, which variables each takes in, and `variables` in the order of their use."""
+        tf = _engine()
+        trainable = tf.trainable_variables()
+        self.needed = _ancestors(self.output) if _is_tensor(self.output) else None
+        self.steps, self.takes = {self.images.op: 0}, {variable.op: [variable] for variable in trainable}
+        for op in tf.get_default_graph().get_operations():
+            sources = [source.op for source in op.inputs]
+            own = [self.takes.get(source, []) for source in sources if source not in self.steps]
+            self.takes.setdefault(op, list(dict.fromkeys(item for each in own for item in each)))
+            if op.outputs and op.outputs[0].dtype.is_floating and any(s in self.steps for s in sources):
+                self.steps[op] = len(self.steps)
+        self.used = [item for op in self.steps if self.is_needed(op) for item in self.takes[op]]
+        self.variables = list(dict.fromkeys([*self.params, *self.used, *trainable]))
+
+    def is_needed(self, op: Any) -> bool:
+        return self.needed is None or op in self.needed
+
+    def describe(self, op: Any) -> dict[str, Any]:
+        settings = {}
+        for name in _SETTINGS:
+            with contextlib.suppress(ValueError):
+                value = op.get_attr(name)
+                settings[name] = value.decode() if isinstance(value, bytes) else str(value)
+        return {
+            "type": op.type,
+            "inputs": [self.steps[source.op] for source in op.inputs if source.op in self.steps],
+            "variables": [[v is item for v in self.variables].index(True) for item in self.takes[op]],
+            "shape": _shape(op.outputs[0]),
+            "needed": self.is_needed(op),
+            "settings": settings,
+        }
+
+    def start(self, session: Any, weights: list[np.ndarray]) -> None:
+        session.run(_engine().global_variables_initializer())
+        for variable, value in zip([] if self.params else self.variables, weights, strict=False):
+            if np.prod(shape := variable.shape.as_list()) == value.size:
+                variable.load(value.reshape(shape), session)
+
+
+def _statistics(variables: Iterable[Any], session: Any) -> list[dict[str, Any]]:
+    tf, found = _engine(), []
+    for variable in variables:
+        facts: dict[str, Any] = {"shape": _shape(variable), "is_variable": isinstance(variable, tf.Variable)}
+        if session:
+            flat = np.ravel(session.run(variable))
+            stride = flat.size // _SAMPLE | 1
+            sample = flat[::stride].astype(float) if flat.size else np.zeros(1)
+            facts["statistics"] = [sample.mean(), sample.std(), np.abs(sample).max(), len(np.unique(sample))]
+        found.append(facts)
+    return found
+
+
+def made_variables(code: Code, function: str) -> Any:
+    """Of what `function()` returns: a list of variables, if all is well."""
+    tf = _engine()
+    make = code(function)
+    with tf.Graph().as_default():
+        made = make()
+        if not isinstance(made, list | tuple) or not all(map(_is_tensor, made)):
+            return {"returned": made if made is None else type(made).__name__}
+        with tf.Session() as session:
+            session.run(tf.global_variables_initializer())
+            return {"variables": _statistics(made, session)}
+
+
+def anatomy(code: Code, function: str, image: list[int], arguments: str, statistics: bool) -> Any:
+    tf = _engine()
+    model = code(function)
+
+    def attempt(dtype: str) -> Any:
+        with tf.Graph().as_default():
+            built = _Built(image, dtype, arguments, [])
+            built.output = model(*built.arguments)
+            if not _is_tensor(built.output):
+                return {"returned": built.output if built.output is None else type(built.output).__name__}
+            built.walk()
+            with tf.Session() as session:
+                if statistics:
+                    built.start(session, [])
+                variables = _statistics(built.variables, session if statistics else None)
+            steps = [built.describe(op) for op in built.steps]
+            return {"variables": variables, "steps": steps, "output": _shape(built.output)}
+
+    return _in_either_precision(attempt)
+
+
+def scores(
+    code: Code, function: str, arguments: str, images: np.ndarray, weights: list[np.ndarray], traced: bool
+) -> Any:
+    """With `traced`, every step and its value instead, as far as the graph can be built and run."""
+    tf = _engine()
+    model = code(function)
+
+    def attempt(dtype: str) -> Any:
+        with tf.Graph().as_default():
+            built = _Built(list(images.shape[1:]), dtype, arguments, weights)
+            try:
+                built.output = model(*built.arguments)
+            except Exception as error:
+                if not traced or ("float64" in str(error) and dtype == "float32"):
+                    raise
+            if not (traced or _is_tensor(built.output)):
+                return built.output
+            built.walk()
+            with tf.Session() as session:
+                built.start(session, weights)
+                feed = {built.images: images, **built.feed}
+                return _trace(built, session, feed) if traced else session.run(built.output, feed)
+
+    return _in_either_precision(attempt)
+
+
+def _trace(built: _Built, session: Any, feed: dict[Any, Any]) -> list[dict[str, Any]]:
+    steps, room = [built.describe(op) for op in built.steps], _TRACED_NUMBERS
+    for op, step in list(zip(built.steps, steps, strict=True))[:100]:
+        with contextlib.suppress(Exception):  # sizes that turn out not to fit; the scores' own run says so
+            value = session.run(op.outputs[0], feed)
+            if (room := room - value.size) > 0:
+                step["value"] = np.asarray(value, np.float32)
+    return steps
