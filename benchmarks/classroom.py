@@ -126,9 +126,7 @@ def peers(python: Path, scratch: Path) -> dict[str, Callable[[Path, Path], list[
     subprocess.run([*map(str, otter), "generate", "support"], cwd=tests.parent, check=True, **QUIET)
     script = PEERS / "with_gradescope_utils.py"
     return {
-        "gradescope-utils": partial(
-            peer, lambda work, out: [python, script, work, out / "results.json"]
-        ),
+        "gradescope-utils": partial(peer, lambda work, out: [python, script, work, out / "results.json"]),
         "otter-grader": partial(
             peer, lambda work, out: [*otter, "run", "-a", autograder, "-o", out, work / "neural_net.py"]
         ),
