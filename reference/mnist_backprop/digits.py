@@ -41,12 +41,3 @@ def write_predictions(predictions: np.ndarray) -> None:
     """Write predictions.csv: the digit predicted for each test image, in the test file's order."""
     rows = "".join(f"{row},{digit}\n" for row, digit in enumerate(predictions))
     Path("predictions.csv").write_text("Id,Prediction\n" + rows)
-
-
-# BEGIN SOLUTION NO PROMPT
-def shifted(images: np.ndarray, down: int, right: int) -> np.ndarray:
-    """Move the digits. MNIST's borders are nearly always blank, so a pixel or two may wrap around."""
-    return np.roll(images, (down, right), axis=(1, 2))
-
-
-# END SOLUTION

@@ -41,9 +41,14 @@ SHIFTS = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0)]
 SCHEDULE = [(0.5, 1000), (3.0, 30_000), (0.5, 10_000)]
 
 
+def shifted(images: np.ndarray, down: int, right: int) -> np.ndarray:
+    """Move the digits. MNIST's borders are nearly always blank, so a pixel or two may wrap around."""
+    return np.roll(images, (down, right), axis=(1, 2))
+
+
 def examples(split: Split, shifts: list[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
     """Return inputs and one-hot targets, with a copy of every digit for each shift."""
-    X = np.concatenate([features(digits.shifted(split.images, *shift)) for shift in shifts])
+    X = np.concatenate([features(shifted(split.images, *shift)) for shift in shifts])
     return X, np.eye(10, dtype=np.float32)[np.tile(split.labels, len(shifts))]
 
 

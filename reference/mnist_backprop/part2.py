@@ -13,6 +13,7 @@ import tfstyle as tf
 # BEGIN SOLUTION NO PROMPT
 # isort: split
 from network import batches
+from part1 import shifted
 
 # END SOLUTION
 
@@ -47,7 +48,7 @@ class Classifier:
         losses = []
         for step, rows in zip(steps, batches(len(split.labels), BATCH_SIZE), strict=False):
             # A digit moved a little is the same digit, and a new example to learn from.
-            images = digits.shifted(split.images[rows], *np.random.randint(-1, 2, size=2))
+            images = shifted(split.images[rows], *np.random.randint(-1, 2, size=2))
             feed = {
                 self.images: images[..., None],
                 self.labels: split.labels[rows],
