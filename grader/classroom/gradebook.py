@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from grader.classroom import settling
-from grader.classroom.marks import LATE, TOTAL, Mark, MarksSheet, Request
+from grader.classroom.marks import LATE, NO_MARK, TOTAL, Mark, MarksSheet, Request
 from grader.classroom.people import Student, folded
 from grader.classroom.ranking import Standings
 from grader.classroom.settling import LATENESS, OVERRIDE, RECEIVED, STALE, LatePolicy
@@ -54,6 +54,10 @@ class Gradebook:
         self.rubric, self.marks, self.students = rubric, marks, students
         self.standings: Standings | None = None
         self._late, self._store = late, store
+        # The course's settings may have turned the ranked check off. A person then gives the points.
+        ranked = rubric.ranking and any(check.id == rubric.ranking.by for check in rubric.checks)
+        self._ranking = rubric.ranking if ranked else None
+        self._rank_check = self._ranking.check if self._ranking else None
         self._grades: dict[str, Grade] = {}
         self._authors: dict[str, list[Student]] = defaultdict(list)
         for student in students:
@@ -79,22 +83,21 @@ class Gradebook:
 
     def rank(self, recall: Callable[[str], Outcome]) -> None:
         """Once everyone is entered. `recall` gives a submission's outcome again."""
-        ranking = self.rubric.ranking
-        if ranking is None or all(check.id != ranking.by for check in self.rubric.checks):
+        if self._ranking is None:
             return
         values: dict[tuple[str, str], float] = {}
         for grade in self.grades:
             if grade.value is not None:
                 values[grade.entrant] = max(grade.value, values.get(grade.entrant, grade.value))
         waiting_for = [grade.student.key for grade in self.grades if grade.holds_up_ranking]
-        self.standings = Standings(ranking, list(values.values()), waiting_for)
+        self.standings = Standings(self._ranking, list(values.values()), waiting_for)
         for grade in self.grades:
             if grade.awaits_rank and grade.student.upload:
                 self._settle(grade.student, grade.version, recall(grade.student.upload.key))
 
     def _settle(self, student: Student, version: str, outcome: Outcome, is_new: bool = True) -> None:
         marks = self.marks.of(student)
-        total = marks.get(TOTAL, Mark(None))
+        total = marks.get(TOTAL, NO_MARK)
         measured = (
             outcome.result if isinstance(outcome, Graded) else settling.placeholder(self.rubric, outcome)
         )
@@ -102,8 +105,9 @@ class Gradebook:
         value, unsettled = self._entry_for_ranking(student, result, marks)
         awaits_rank = self._awaits_rank(result, marks)
         if awaits_rank and self.standings:
-            points = self.standings.ranking.check
-            ranked = (self.standings.decide(c, value) if c.id == points else c for c in result.checks)
+            ranked = (
+                self.standings.decide(c, value) if c.id == self._rank_check else c for c in result.checks
+            )
             result = replace(result, checks=tuple(ranked))
         if student.upload:
             result = settling.with_lateness(result, student.upload, marks, self._late)
@@ -140,11 +144,11 @@ class Gradebook:
         self, student: Student, result: Result, marks: Mapping[str, Mark]
     ) -> tuple[float | None, bool]:
         """The value to rank by, if any, and whether it may yet change."""
-        by = self.rubric.ranking.by if self.rubric.ranking else None
+        by = self._ranking.by if self._ranking else None
         check = next((check for check in result.checks if check.id == by), None)
         if check is None or student.upload is None:
             return None, False
-        total, mark = marks.get(TOTAL, Mark(None)), marks.get(check.id, Mark(None))
+        total, mark = marks.get(TOTAL, NO_MARK), marks.get(check.id, NO_MARK)
         struck_out = total.excused or total.value == 0 or (mark.given and check.status != "passed")
         value = None if struck_out or check.status in OPEN or not student.enrolled else check.measured
         if value is not None and total.given and result.data == "practice":
@@ -152,9 +156,8 @@ class Gradebook:
         return value, check.status in OPEN or result.data == "practice"
 
     def _awaits_rank(self, result: Result, marks: Mapping[str, Mark]) -> bool:
-        points = self.rubric.ranking.check if self.rubric.ranking else None
-        pending = any(check.id == points and check.status == "pending" for check in result.checks)
-        return pending and not marks.get(points or "", Mark(None)).given
+        pending = any(check.id == self._rank_check and check.status == "pending" for check in result.checks)
+        return pending and not marks.get(self._rank_check or "", NO_MARK).given
 
     def _requests(
         self, student: Student, result: Result, marks: Mapping[str, Mark], version: str
@@ -162,12 +165,11 @@ class Gradebook:
         authors = self._authors[student.upload.key] if student.upload else [student]
         key = student.upload.key if student.upload else student.key
         name = " + ".join(author.person.name for author in authors)
-        points = self.rubric.ranking.check if self.rubric.ranking else None
         requests = []
         for check in result.checks:
             item = {RECEIVED: TOTAL, OVERRIDE: TOTAL, LATENESS: LATE}.get(check.id, check.id)
-            stale = item != LATE and marks.get(item, Mark(None)).is_stale(version)
-            if check.status == "pending" and (stale or item not in (points, settling.IDENTITY)):
+            stale = item != LATE and marks.get(item, NO_MARK).is_stale(version)
+            if check.status == "pending" and (stale or item not in (self._rank_check, settling.IDENTITY)):
                 out_of = {TOTAL: f"{self.max_score:g}", LATE: ""}.get(item, f"{check.max_score:g}")
                 guidance = STALE if stale else f"{check.title}: {check.message}"
                 guidance = f"Give a total, or EX. {check.message}" if check.id == RECEIVED else guidance

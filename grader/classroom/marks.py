@@ -47,6 +47,9 @@ class Mark:
         return self.given and self.version not in ("", version)
 
 
+NO_MARK = Mark(None)
+
+
 @dataclass(frozen=True)
 class Request:
     """Something that a person must decide."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from grader.classroom.marks import COMMENT, EXTENSION, LATE, Mark
+from grader.classroom.marks import COMMENT, EXTENSION, LATE, NO_MARK, Mark
 from grader.classroom.people import Upload
 from grader.classroom.station import Ungraded
 from grader.result import OPEN, CheckResult, Exhibit, Result, Status, printable
@@ -16,7 +16,6 @@ from grader.rubric import Rubric
 RECEIVED, IDENTITY, LATENESS, OVERRIDE = "class.received", "class.identity", "class.late", "class.total"
 
 STALE = "The submission has changed since this was marked. Look again, then empty the row's version."
-_NO_MARK = Mark(None)
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def with_marks(result: Result, marks: Mapping[str, Mark], version: str) -> Resul
     """A mark settles a pending check, or overrides a verdict."""
     if not marks:
         return result
-    checks = tuple(_marked(check, marks.get(check.id, _NO_MARK), version) for check in result.checks)
+    checks = tuple(_marked(check, marks.get(check.id, NO_MARK), version) for check in result.checks)
     titles = {check.id: check.title for check in checks} | {COMMENT: ""}
     comments = [
         [titles.get(item, item.capitalize()), printable(mark.comment)]
@@ -71,7 +70,7 @@ def _marked(check: CheckResult, mark: Mark, version: str) -> CheckResult:
 
 
 def with_lateness(result: Result, upload: Upload, marks: Mapping[str, Mark], policy: LatePolicy) -> Result:
-    days, extension = marks.get(LATE, _NO_MARK).value, marks.get(EXTENSION, _NO_MARK).value or 0
+    days, extension = marks.get(LATE, NO_MARK).value, marks.get(EXTENSION, NO_MARK).value or 0
     if days is None and policy.due and upload.time:
         days = (upload.time - policy.due) / timedelta(days=1)
     if policy.percent_a_day == 0 or (not upload.late if days is None else days <= extension):

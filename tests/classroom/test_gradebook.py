@@ -35,6 +35,12 @@ def test_partners_who_each_hand_in_take_one_place(toy):
     assert column(toy.settle("login,team\na\nb\nc,x\nd,x\ne"), "rank") == ["1", "1", "2", "2", "3"]
 
 
+def test_with_the_ranked_check_off_a_person_gives_the_points(five):
+    write_folder(five.course, {"course.toml": '[toy]\noff = ["accuracy.test"]'})
+    assert set(column(five.settle(), "rank")) == {""}
+    assert {row["item"] for row in five.sheet()} == {"report.content", "extra.rank"}
+
+
 def test_practice_data_gives_no_points_and_no_final_grade(five):
     five.write_marks("b,report.content,20")
     grades = five.settle(change=lambda key, result: replace(result, data="practice"))
