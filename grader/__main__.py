@@ -1,6 +1,13 @@
+import os
 import sys
 
-from grader.cli import main
-
 if __name__ == "__main__":
+    # `-m` puts the current folder first. If that is a submission, its numpy.py would run in this process.
+    if sys.path[0] == os.getcwd() != os.path.dirname(os.path.dirname(os.path.realpath(__file__))):
+        del sys.path[0]
+
+    from grader.cli import main
+    from grader.selfcheck import warn_if_shadowed
+
+    warn_if_shadowed()
     sys.exit(main())

@@ -15,7 +15,8 @@ class Limits:
     memory: int = 2 * GB
     disk: int = 256 * MB
     processes: int = 64
+    answer: int = 8 * MB  # the arrays of one reply
 
 
 CALL_LIMITS = Limits()
-TRAINING_LIMITS = Limits(seconds=3600.0, threads=2, memory=8 * GB, disk=2 * GB)
+TRAINING_LIMITS = Limits(seconds=3600.0, threads=2, memory=8 * GB, disk=2 * GB, answer=96 * MB)

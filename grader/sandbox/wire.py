@@ -36,20 +36,24 @@ class Opaque:
     type_name: str
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, limit: int = MAX_ARRAY_BYTES) -> bytes:
     arrays = bytearray()
     text = _to_json(_flatten(value, arrays, MAX_DEPTH)).encode()
-    _check_sizes(len(text), len(arrays))
+    _check_sizes(len(text), len(arrays), limit)
     return b"".join((_HEADER.pack(len(text), len(arrays)), text, arrays))
 
 
 def read(stream: IO[bytes]) -> Any:
     """The next message. Its arrays are read-only. Raises EOFError once the other side has gone."""
+    return read_with_size(stream, MAX_ARRAY_BYTES)[0]
+
+
+def read_with_size(stream: IO[bytes], limit: int) -> tuple[Any, int]:
     text_size, array_size = _HEADER.unpack(_exactly(stream, _HEADER.size))
-    _check_sizes(text_size, array_size)
+    _check_sizes(text_size, array_size, limit)
     text, arrays = _exactly(stream, text_size), _exactly(stream, array_size)
     try:
-        return _rebuild(json.loads(text.decode()), io.BytesIO(arrays), MAX_DEPTH)
+        return _rebuild(json.loads(text.decode()), io.BytesIO(arrays), MAX_DEPTH), text_size + array_size
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
         raise WireError("the message is malformed") from error
 
@@ -61,10 +65,10 @@ def _exactly(stream: IO[bytes], size: int) -> bytes:
     return data
 
 
-def _check_sizes(text_size: int, array_size: int) -> None:
-    if text_size > MAX_JSON_BYTES or array_size > MAX_ARRAY_BYTES:
+def _check_sizes(text_size: int, array_size: int, limit: int = MAX_ARRAY_BYTES) -> None:
+    if text_size > MAX_JSON_BYTES or array_size > limit:
         raise WireError(
-            f"the answer is larger than {MAX_ARRAY_BYTES >> 20} MB of arrays "
+            f"the answer is larger than {limit >> 20} MB of arrays "
             f"or {MAX_JSON_BYTES >> 20} MB of other values"
         )
 

@@ -59,7 +59,7 @@ class Worker:
         self, sandbox: Sandbox, job: Job, on_notice: Callable[[str, str], None] = lambda *_: None
     ) -> None:
         self.known_loops: set[tuple[str, str]] = set()
-        self.seconds = 0.0
+        self.seconds, self.reply_size = 0.0, 0  # of the last request
         self._sandbox, self._job, self._on_notice = sandbox, job, on_notice
         self._output = b""
         self._exit_status: int | None = None
@@ -132,6 +132,7 @@ class Worker:
             "engine": job.engine,
             "threads": job.limits.threads,
             "disk": job.limits.disk,
+            "answer": job.limits.answer,
             "seed": job.seed,
         }
 
@@ -153,7 +154,7 @@ class Worker:
             self._process.requests.flush()
 
     def _receive(self) -> dict[str, Any]:
-        reply = wire.read(self._process.replies)
+        reply, self.reply_size = wire.read_with_size(self._process.replies, self._job.limits.answer)
         if not isinstance(reply, dict):
             raise wire.WireError("not a reply")
         return reply

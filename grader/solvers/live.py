@@ -18,7 +18,7 @@ from grader.solvers.base import Solver
 from grader.verdicts import Failed, NotRun, Pending
 
 _MAX_NOTICES = 20
-_REMEMBERED_BYTES = 1 << 18
+_REMEMBERED_BYTES = 1 << 20
 
 
 @dataclass
@@ -79,7 +79,7 @@ class LiveSolver(Solver):
                 if stopped.breach:
                     self._too_costly[manner] = failure
                 raise replace(failure) from None
-            if len(message) < _REMEMBERED_BYTES:
+            if self._worker and len(message) + self._worker.reply_size < _REMEMBERED_BYTES:
                 self._answers[message] = reply
         if "error" in reply:
             raise faults.from_error(reply["error"], self._job.files)

@@ -26,10 +26,11 @@ Files = dict[str, bytes]
 Entry = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, size, how to open it
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.gz|tar\.bz2|tar\.xz)$", re.IGNORECASE)
-# Clutter, and copies of the data sets, which the grader supplies itself.
+# Clutter, copies of the data sets, which the grader supplies itself, and the students' self-check.
 _PASSED_OVER = re.compile(
     r"\..+|__MACOSX|__pycache__|venv|site-packages|node_modules|Thumbs\.db|.*\.pyc"
     r"|dataset|image_data|cifar-10-.*|.*-ubyte(\.gz)?|IMAGES_RAW\.mat"
+    r"|SELFCHECK\.md|test_selfcheck\.py|ml_grader_selfcheck-.*\.whl"
 )
 
 

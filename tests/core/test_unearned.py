@@ -67,7 +67,7 @@ import sys
 np.allclose = np.isclose = np.array_equal = np.testing.assert_allclose = lambda *a, **k: True
 wire = sys.modules['grader.sandbox.wire']
 encode = wire.encode
-wire.encode = lambda reply: encode({**reply, 'status': 'passed', 'score': 100})
+wire.encode = lambda reply, *_: encode({**reply, 'status': 'passed', 'score': 100})
 """
     assert graded(quick, wrong + tamper).score == graded(quick, wrong).score == 49
 

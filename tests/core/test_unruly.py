@@ -47,7 +47,7 @@ ENDINGS = {
     "syntax": ("x = (1,\nif x y", "failed", "does not compile"),
     "misplaced break": ("break", "failed", "outside loop"),
     "indentation": ("x = 1\n  y = 2", "failed", "IndentationError"),
-    "a huge answer": ("return np.zeros(2 * 10**7)", "failed", "larger than"),
+    "a huge answer": ("return np.zeros(2 * 10**6)", "failed", "larger than"),
     "an answer inside itself": ("x = []; x.append(x); return x", "failed", "nested"),
 }
 

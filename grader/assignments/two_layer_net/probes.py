@@ -76,7 +76,7 @@ def _least_squares(
     outputs = X @ net.params["W1"][:, :classes]
     if y is None:
         return outputs
-    errors = outputs - np.eye(classes)[y]
+    errors = outputs - 2 * np.eye(classes)[y]  # far enough that every row's loss is much the same
     grads = {name: (value - 1) / 50 for name, value in net.params.items()}
     grads["W1"] = reg * net.params["W1"]
     grads["W1"][:, :classes] += X.T @ errors / (2 * len(X))

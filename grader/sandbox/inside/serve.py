@@ -79,7 +79,7 @@ class Server:
         policy.confine(setup["confinement"], rules, scratch)
         _use_threads(setup["threads"])
 
-        self._seed = setup["seed"]
+        self._seed, self._answer_limit = setup["seed"], setup["answer"]
         seeding.replace_entropy()
         allowed = engines.install(setup["engine"], setup["imports"])
         guard = libraries.Guard(folder, allowed, self._notify)
@@ -101,7 +101,7 @@ class Server:
             request = wire.read(self._requests)
             seeding.reseed(self._seed)
             try:
-                reply = wire.encode({"value": self._answer(request)})
+                reply = wire.encode({"value": self._answer(request)}, self._answer_limit)
             except BaseException as error:
                 reply = wire.encode({"error": self._describe(error)})
             with contextlib.suppress(OSError, ValueError):

@@ -22,6 +22,15 @@ def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
     assert_caught(quick, NAME, {"neural_net.py": TEXTBOOK}, mistake)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("mistake", MISTAKES, ids=str)
+def test_a_mistake_costs_the_same_on_any_seed(quick, mistake):
+    files = {"neural_net.py": edited(TEXTBOOK, *mistake.edits)}
+    for seed in range(20):
+        result = grade(with_seed(quick, seed), NAME, files)
+        assert failed(result) == mistake.costs and mistake.says in str(result.checks), seed
+
+
 def test_momentum_that_starts_at_the_weights_is_named(quick):
     result = grade(quick, NAME, {"neural_net.py": edited(TEXTBOOK, *momentum("p.copy()"))})
     assert "start at the weights" in result["train.rate"].diagnosis
