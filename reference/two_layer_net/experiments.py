@@ -1,9 +1,9 @@
-"""Run the hyperparameter and extra-credit experiments and both settings of redo.py; write report.pdf.
+"""Run the hyperparameter and extra-credit experiments and redo.py; write report.pdf.
 
-    python experiments.py dataset
+    python experiments.py dataset [--long]
 
-`dataset` holds the real CIFAR-10. Only redo.py's last lines look at the test images. This takes about
-five minutes on two cores. It is part of the solution, and is not given to students.
+`dataset` holds the real CIFAR-10. Only redo.py's last lines look at the test images. --long adds its
+long setting, which takes minutes. This file is part of the solution, and is not given to students.
 """
 
 import re
@@ -25,7 +25,7 @@ from matplotlib.figure import Figure
 from neural_net import TwoLayerNet
 
 HERE = Path(__file__).resolve().parent
-EPOCHS, BATCH_SIZE, DECAY = 6, 250, 0.6
+TRAINING_ROWS, EPOCHS, BATCH_SIZE, DECAY = 12_000, 6, 250, 0.6
 BASE_NET: dict[str, Any] = {"hidden_size": 256, "std": 0.01, "init": "normal", "activation": "relu"}
 BASE_TRAINING: dict[str, Any] = {"learning_rate": 0.1, "reg": 5e-4, "momentum": 0.9, "dropout": 0.0}
 SWEEPS: dict[str, list[float]] = {
@@ -55,12 +55,12 @@ class Findings(NamedTuple):
     programs: dict[str, list[str]]  # three accuracies and the time
 
 
-def measure(dataset: Path) -> Findings:
+def measure(dataset: Path, settings: dict[str, list[str]]) -> Findings:
     images, labels, _, _ = load_CIFAR10(dataset, dtype=np.uint8)
-    cut = [len(images) - redo.VALIDATION_ROWS]
+    rows, cut = np.r_[:TRAINING_ROWS, -redo.VALIDATION_ROWS : 0], [TRAINING_ROWS]
     np.random.seed(0)
-    whiten = redo.Whitener(images[: cut[0]], redo.DEFAULT["components"])
-    (X, X_val), (y, y_val) = np.split(whiten(images), cut), np.split(labels, cut)
+    whiten = redo.Whitener(images[:TRAINING_ROWS], redo.DEFAULT["components"])
+    (X, X_val), (y, y_val) = np.split(whiten(images[rows]), cut), np.split(labels[rows], cut)
 
     def trial(changes: dict[str, Any], seed: int = 0) -> Trial:
         shape, training = (
@@ -80,7 +80,7 @@ def measure(dataset: Path) -> Findings:
     return Findings(
         {name: [trial({name: value}) for value in values] for name, values in SWEEPS.items()},
         {title: [trial(changes, seed) for seed in SEEDS] for title, changes in EXTRAS.items()},
-        {"Default": run_redo(dataset), "Long": run_redo(dataset, "--long")},
+        {title: run_redo(dataset, *options) for title, options in settings.items()},
     )
 
 
@@ -177,7 +177,8 @@ def write_model_building(report: Document, sweeps: dict[str, list[Trial]]) -> No
         f"{redo.DEFAULT['components']} principal components, whose variances are partly evened out."
     )
     report.paragraph(
-        f"Each experiment changes one setting of a small base run: {BASE_NET['hidden_size']} hidden units, "
+        f"Each experiment changes one setting of a small base run: {TRAINING_ROWS:,} training images, "
+        f"{BASE_NET['hidden_size']} hidden units, "
         f"rate {BASE_TRAINING['learning_rate']} times {DECAY} after each of {EPOCHS} epochs, "
         f"reg {BASE_TRAINING['reg']}, batches of {BATCH_SIZE}, no augmentation. One validation figure has a "
         "standard error of about 1.1 points, so only larger differences count."
@@ -199,7 +200,7 @@ def write_results(report: Document, findings: Findings) -> None:
     report.heading("Results")
     sizes = "{hidden_size:,} hidden units, {components} components and {epochs} epochs"
     report.paragraph(
-        f"The default setting has {sizes.format(**redo.DEFAULT)}; the long one has "
+        f"The default setting has {sizes.format(**redo.DEFAULT)}; the one for --long has "
         f"{sizes.format(**redo.LONG)}. Times are for the whole of redo.py, on the CPU."
     )
     header = ["Setting", "Training", "Validation", "Test", "Time"]
@@ -261,13 +262,14 @@ def write_report(findings: Findings, path: Path) -> None:
 
 
 def main(dataset: Path) -> None:
-    findings = measure(dataset)
+    long = {"Long": ["--long"]} if "--long" in sys.argv else {}
+    findings = measure(dataset, {"Default": [], **long})
     # Type 42 embeds TrueType, so that the text can be searched and its size measured.
     with mpl.rc_context({"pdf.fonttype": 42, "font.size": 11}):
         write_report(findings, HERE / "report.pdf")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
     main(Path(sys.argv[1]))
