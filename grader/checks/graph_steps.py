@@ -25,8 +25,7 @@ _WORDS = {
     "MaxPool": "max-pooling",
     "AvgPool": "average pooling",
     "LogSoftmax": "log-softmax",
-    "Transpose": "transposition",
-    "Pad": "padding",
+    **{name: name.lower() for name in ("Softmax", "Sigmoid", "Tanh", "Softplus", "Dropout")},
 }
 _REARRANGING = ("Reshape", "Identity", "Cast", "ExpandDims", "Squeeze")
 _SETTINGS = {"padding": "padding", "strides": "strides", "ksize": "window"}
@@ -89,11 +88,10 @@ def explain_steps(steps: Sequence[Step], right_steps: Sequence[Step], names: Seq
             break
     else:
         return None
-    following = [
-        step
-        for index, step in enumerate(steps)
-        if index not in same and same.intersection(step.inputs) and step.type not in _REARRANGING
-    ]
+    behind = set(same)  # with the steps on the way to them: flattening may take several
+    for index in reversed(range(len(steps))):
+        behind.update(steps[index].inputs if index in behind else ())
+    following = [s for index, s in enumerate(steps) if index not in behind and same.intersection(s.inputs)]
     taken = next((step for step in following if step.needed), None)
     if done == len(way) - 1:
         return (
@@ -105,9 +103,9 @@ def explain_steps(steps: Sequence[Step], right_steps: Sequence[Step], names: Seq
     before = f"the {way[done].kind}" if done else "the images"
     if wanted.is_layer and layer > 1:
         before = f"layer {layer - 1}'s {way[done].kind}"
-    if taken is None:
-        # Where building stopped, nothing tells a step that is left out from one that failed.
-        return f"{place}: all is right up to {before}. Next should come {_a(wanted)}."
+    if taken is None or taken.type not in _WORDS:
+        # Building may have stopped here, or the step is another way of writing the right one.
+        return f"{place}: all is right up to {before}, but no step gives the {wanted.kind} that comes next."
     if any(not step.needed and _same(step, wanted) for step in following):
         return f"{place}: its {wanted.kind} is never used: what follows is fed the tensor before it."
     if taken.kind == wanted.kind:

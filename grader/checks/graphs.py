@@ -163,26 +163,31 @@ def random_weights(rng: np.random.Generator, shapes: Mapping[str, Shape]) -> dic
 
 
 def expect_scores(
-    trial: "Trial", network: Network, images: np.ndarray, weights: Mapping[str, np.ndarray]
+    trial: "Trial",
+    network: Network,
+    images: np.ndarray,
+    weights: Mapping[str, np.ndarray],
+    student: Solver | None = None,
 ) -> Passed:
     """The reference's scores on these weights. Only they decide; the graph is read to explain a failure.
 
     A network that makes its own variables gets the weights in the order of use, where their sizes fit.
     A recording holds every layer's values for these images, so use two or three.
     """
+    ask = (student or trial.student).ask
     question = (graph_probes.scores, network.function, network.arguments, images, list(weights.values()))
     expected = as_array(trial.reference.ask(*question, False), network.name)
     right_steps = trial.reference.later(*question, True)
 
     def layer_at_fault() -> str | None:
         try:
-            steps = read_steps(trial.student.ask(*question, True))
+            steps = read_steps(ask(*question, True))
             return explain_steps(steps, read_steps(right_steps()), list(weights))
         except (Failed, *_MALFORMED):
             return None
 
     try:
-        answer = trial.student.ask(*question, False)
+        answer = ask(*question, False)
     except Failed as failure:
         if failure.status == "failed" and "Error" in failure.message:
             failure.diagnosis = layer_at_fault() or failure.diagnosis

@@ -1,45 +1,136 @@
-"""Gives `import tensorflow` and `import tfstyle` the same library, whichever was chosen."""
+"""Gives `import tensorflow` and `import tfstyle` the same library, whichever was chosen.
 
+Only the imports of submissions and probes are redirected. TensorFlow and Keras still find themselves.
+"""
+
+import builtins
 import importlib
 import importlib.util
+import os
+import random
+import re
 import sys
-from collections.abc import Sequence
-from functools import reduce
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from pathlib import Path
 from typing import Any
 
 from grader.sandbox.confinement import policy
 
+NOT_INSTALLED = (
+    "--engine tensorflow needs TensorFlow, which is not installed. "
+    "In the grader's folder, run: pip install '.[tensorflow]'"
+)
+
+_NAMES = ("tfstyle", "tensorflow", "keras")
+_TRAINS_EAGERLY = re.compile(rb"\.(fit|train_on_batch)\(|GradientTape")
+
+# What an import statement yields, given the dotted name, the names after `from … import`, and its file.
+Provider = Callable[[str, Sequence[str], str | None], Any]
+
 
 class _Finder:
-    """Finds tfstyle under both names. In a checkout it lies in a folder that workers may not list."""
-
-    aliases: tuple[str, ...] = ()
+    """In a checkout, tfstyle lies in a folder that workers may not list."""
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        if name.partition(".")[0] in self.aliases:
-            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if name == "tfstyle":
             return importlib.util.spec_from_file_location(name, policy.TFSTYLE / "__init__.py")
         return None
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
 
-    def exec_module(self, module: ModuleType) -> None:
-        name = module.__name__
-        sys.modules[name] = reduce(getattr, name.split(".")[1:], importlib.import_module("tfstyle"))
-
-
-_finder = _Finder()
-sys.meta_path.insert(0, _finder)
+sys.meta_path.insert(0, _Finder())
 
 
 def install(engine: str, allowed: Sequence[str]) -> list[str]:
-    """Returns the allowed libraries, with the other name for the engine among them."""
+    """Returns the allowed libraries, with the engine's other names among them.
+
+    It runs in the work folder, after the fork, which TensorFlow would not survive, and before any clock.
+    """
     if "tfstyle" not in allowed:
         return list(allowed)
-    if engine == "tfstyle":
-        _finder.aliases = ("tensorflow",)
-    return [*allowed, "tensorflow"]
+    if engine == "tensorflow":
+        _start_tensorflow()
+    _redirect(_from_tensorflow if engine == "tensorflow" else _from_tfstyle, os.getcwd() + os.sep)
+    return [*allowed, *_NAMES]
+
+
+def _redirect(provide: Provider, folder: str) -> None:
+    ordinary = builtins.__import__
+
+    def redirected(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        if level == 0 and globals and name.partition(".")[0] in _NAMES:
+            file = globals.get("__file__")  # a probe has none
+            if file is None or os.path.realpath(file).startswith(folder):
+                return provide(name, fromlist or (), file)
+        return ordinary(name, globals, locals, fromlist, level)
+
+    builtins.__import__ = redirected
+
+
+def _from_tfstyle(name: str, wanted: Sequence[str], _: str | None) -> Any:
+    """Raises Unsupported for what only TensorFlow has, which Python would turn into an ImportError."""
+    tfstyle = importlib.import_module("tfstyle")
+    path = name.split(".")[0 if name.startswith("keras") else 1 :]
+    try:
+        module = reduce(getattr, path, tfstyle)
+        for member in set(wanted) - {"*"}:
+            getattr(module, member)
+    except tfstyle.errors.Unsupported:
+        raise
+    except AttributeError as error:
+        raise ImportError(str(error), name=name) from None
+    return module if wanted else tfstyle
+
+
+def _from_tensorflow(name: str, wanted: Sequence[str], file: str | None) -> Any:
+    """`tf.compat.v1`, unless the file trains with Keras, which works only as TensorFlow 2 does."""
+    tensorflow = sys.modules["tensorflow"]
+    text = Path(file).read_bytes() if file else b""
+    eager = b"keras" in text and _TRAINS_EAGERLY.search(text)
+    if eager:
+        _run_eagerly()
+    top, *path = name.split(".")
+    if top == "keras" or (top == "tensorflow" and (eager or path[:1] == ["python"])):
+        return importlib.__import__(name, fromlist=wanted)
+    if path[:1] == ["keras"]:
+        found = importlib.import_module(".".join(["tensorflow", *path]))
+    else:
+        found = reduce(getattr, path, tensorflow.compat.v1)
+    return found if wanted else tensorflow.compat.v1
+
+
+def _start_tensorflow() -> None:
+    if not importlib.util.find_spec("tensorflow"):
+        raise OSError(NOT_INSTALLED)
+    # One operation at a time, so that reads and updates come in the same order on every run.
+    threads = {"TF_NUM_INTRAOP_THREADS": os.environ["OMP_NUM_THREADS"], "TF_NUM_INTEROP_THREADS": "1"}
+    os.environ.update(threads, TF_CPP_MIN_LOG_LEVEL="3")
+    with warnings.catch_warnings():  # they would be shown as what the submission printed
+        warnings.simplefilter("ignore")
+        tf = importlib.import_module("tensorflow").compat.v1
+    tf.get_logger().setLevel("ERROR")
+    tf.disable_v2_behavior()
+    create = tf.Graph.__init__
+
+    def create_seeded(graph: Any) -> None:
+        create(graph)
+        graph.seed = _new_seed()
+
+    tf.Graph.__init__ = create_seeded
+    tf.reset_default_graph()
+
+
+@cache
+def _run_eagerly() -> None:
+    tensorflow = sys.modules["tensorflow"]
+    tensorflow.compat.v1.reset_default_graph()
+    tensorflow.compat.v1.enable_v2_behavior()
+    tensorflow.random.set_seed(_new_seed())
+
+
+def _new_seed() -> int:
+    return random.Random().getrandbits(31)  # `seeding` decides what a generator without a seed gives
