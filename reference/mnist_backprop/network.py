@@ -61,7 +61,8 @@ def init_weights(sizes: Sequence[int], rng: np.random.Generator) -> Weights:
 
     For example, sizes [196, 200, 10] give matrices of shapes (200, 197) and (10, 201).
     Draw from `rng` alone. The distribution is your choice, but the neurons of a layer must start out
-    different from each other, and small enough not to saturate the sigmoid. Biases may start at zero.
+    different from each other, and small enough not to saturate the sigmoid: for inputs spread evenly
+    between 0 and 1, a neuron's summed input should typically be under 6 in size. Biases may start at zero.
     """
     # BEGIN SOLUTION
     # A deviation of 1/√n_in keeps each neuron's summed input near 1 in size, however wide the layer.

@@ -37,7 +37,8 @@ def preprocess_data(data: Data, process_method: str = "default") -> Data:
     - 'raw': divide by 255, remove the mean image, and flatten each image row by row.
     - 'default': divide by 255, apply `skimage.filters.laplace` to each image by itself, remove the mean
       of the filtered images, and flatten.
-    - 'custom': features of your own design, of any length, computed from the images alone.
+    - 'custom': features of your own design, of any length, computed from the images alone. They must
+      differ from both of the above.
     """
     # BEGIN SOLUTION
     images = data["image"] / 255

@@ -1,0 +1,1 @@
+"""Clear or blurry: three linear classifiers, in NumPy and as graphs."""

@@ -1,0 +1,1 @@
+"""Backpropagation from scratch, and LeNet with Caffe's solver."""

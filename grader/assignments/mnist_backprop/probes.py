@@ -1,0 +1,117 @@
+"""The questions put to network.py and to the solver. They run in the worker."""
+
+import contextlib
+import gzip
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Code = Callable[[str], Any]
+Weights = list[np.ndarray]
+
+
+class NotNumPy(BaseException):
+    """Not an Exception, so that the code's own handlers let it through."""
+
+
+def _engine() -> Any:
+    import tfstyle
+
+    return tfstyle
+
+
+def _refuse(*_: Any, **__: Any) -> None:
+    raise NotNumPy("Part 1 must compute with NumPy alone, and this runs a graph.")
+
+
+@contextlib.contextmanager
+def _numpy_alone() -> Iterator[None]:
+    """Part 2 needs tfstyle, so the worker cannot forbid its import."""
+    session = _engine().Session
+    run, session.run = session.run, _refuse
+    try:
+        yield
+    finally:
+        session.run = run
+
+
+def watch_part1(code: Code, seen: dict[str, Any]) -> None:
+    _engine().Session.run = _refuse
+
+
+def call(code: Code, name: str, *arguments: Any) -> Any:
+    with _numpy_alone():
+        return code(f"network.{name}")(*arguments)
+
+
+def load(code: Code, name: str, content: np.ndarray) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.write_bytes(gzip.compress(content.tobytes(), 1))
+        return call(code, "load_idx", path)
+
+
+def first_weights(code: Code, sizes: list[int], seeds: list[int]) -> list[Any]:
+    return [call(code, "init_weights", list(sizes), np.random.default_rng(seed)) for seed in seeds]
+
+
+def gradients(code: Code, weights: Weights, X: np.ndarray, T: np.ndarray) -> dict[str, Any]:
+    given = [W.copy() for W in weights]
+    found = call(code, "backpropagate", given, X, T)
+    return {"gradients": found, "moved": not all(map(np.array_equal, given, weights))}
+
+
+# Each result depends on every argument, so a loop that hands on the wrong one shows.
+_STAND_INS = {
+    "error": lambda weights, X, T, *_, **__: float(np.mean(weights[0] ** 2) + np.mean(X**2) + np.mean(T)),
+    "backpropagate": lambda weights, X, T, *_, **__: [W * (np.mean(X**2) + np.mean(T)) / 4 for W in weights],
+    "gradient_descent": lambda weights, gradients, learning_rate, *_, **__: [
+        W + learning_rate * np.sin(gradient) for W, gradient in zip(weights, gradients, strict=True)
+    ],
+}
+
+
+def train(code: Code, replaced: list[str], *arguments: Any) -> Any:
+    """With stand-ins for the `replaced` functions, so that their mistakes cost nothing here."""
+    names = code("network").__dict__
+    own = dict(names)
+    names.update({name: _STAND_INS[name] for name in replaced})
+    try:
+        return call(code, "train", *arguments)
+    finally:
+        names.update(own)
+
+
+def rates(code: Code, steps: list[int]) -> list[Any]:
+    """A rate may come as a constant tensor."""
+    tf = _engine()
+    with tf.Graph().as_default(), tf.Session() as session:
+        found = [code("lenet.learning_rate")(step) for step in steps]
+        return [session.run(rate) if hasattr(rate, "op") else rate for rate in found]
+
+
+def solve(code: Code, start: Weights, slopes: Weights, coupling: float, rates: list[float]) -> Any:
+    """Each run's change of a matrix, of a bias and of a variable that is not trainable.
+
+    The loss is a plane with these slopes. With `coupling`, each gradient also depends on the other variable.
+    """
+    tf = _engine()
+    with tf.Graph().as_default():
+        matrix, bias, fixed = variables = [
+            tf.Variable(value.astype(np.float32), trainable=index < 2) for index, value in enumerate(start)
+        ]
+        plane = sum(tf.reduce_sum(v * s.astype(np.float32)) for v, s in zip(variables, slopes, strict=True))
+        rate = tf.placeholder(tf.float32, [])
+        step = code("lenet.solver_step")(plane + coupling * tf.reduce_sum(tf.square(matrix * bias)), rate)
+        if step is None:
+            return None
+        with tf.Session() as session:
+            session.run(tf.global_variables_initializer())
+            positions = [[np.array(value) for value in session.run(variables)]]
+            for value in rates:
+                session.run(step, {rate: value})
+                positions.append([np.array(value) for value in session.run([matrix, bias, fixed])])
+    return [np.diff(each, axis=0) for each in zip(*positions, strict=True)]

@@ -1,0 +1,1 @@
+"""The linear classifiers, in NumPy and as TensorFlow-style graphs."""
