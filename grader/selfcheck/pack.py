@@ -26,19 +26,23 @@ def own_work(files: Files, rubric: Rubric, published: Mapping[str, str]) -> File
 
 
 def missing(files: Files, rubric: Rubric, published: Mapping[str, str]) -> list[str]:
-    present = {plain_name(name) for name in files}
-    written = [plain_name(name) for name, content in files.items() if content and name not in rubric.given]
-    problems = [f"{name} is not there" for name in rubric.files if plain_name(name) not in present]
-    problems += [
-        f"{name} is still as it was handed out"
+    written = {
+        plain_name(name)
+        for name, content in files.items()
+        if content and name not in rubric.given and not _is_untouched(name, content, published)
+    }
+    documents = rubric.hand_in.documents
+    problems = [
+        f"{name} is still as it was handed out" if files.get(name) else f"{name} is not there"
         for name in rubric.files
-        if name in files and _is_untouched(name, files[name], published)
+        # A write-up's template may be passed over for another form of the same document.
+        if plain_name(name) not in written and not any(_is_a(document, name) for document in documents)
     ]
-    for document in rubric.hand_in.documents:
-        patterns = document.split("|")
-        if not any(fnmatchcase(name, pattern.casefold()) for name in written for pattern in patterns):
-            problems.append(f"there is no {' or '.join(patterns)}")
-    return problems
+    return problems + [
+        f"there is no {document.replace('|', ' or ')} of yours"
+        for document in documents
+        if not any(_is_a(document, name) for name in written)
+    ]
 
 
 def archive_name(rubric: Rubric, student: str | None) -> str:
@@ -69,3 +73,7 @@ def _named(pattern: str, student: str | None) -> str:
 
 def _is_untouched(name: str, content: bytes, published: Mapping[str, str]) -> bool:
     return published.get(name) == hashlib.sha256(content).hexdigest()
+
+
+def _is_a(document: str, name: str) -> bool:
+    return any(fnmatchcase(plain_name(name), pattern.casefold()) for pattern in document.split("|"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from grader.data.source import PRACTICE_NOTICE, HeldOut, Source, manifest, names
 from grader.errors import GraderError
@@ -25,11 +25,14 @@ def made_by_the_course() -> list[str]:
 def without_labels(source: Source, folder: Path, reason: str) -> View:
     """A view that programs can run on. A check that looks at its held-out rows is not run."""
 
-    class Hidden:
+    class Hidden(HeldOut):
+        def __init__(self) -> None:
+            pass
+
         def __getattr__(self, _: str) -> NoReturn:
             raise NotRun(reason)
 
-    return View(source, folder, cast(HeldOut, Hidden()))
+    return View(source, folder, Hidden())
 
 
 class StudentViews(Views):

@@ -1,5 +1,6 @@
 """The self-check, used as a student uses it."""
 
+import hashlib
 import re
 import shutil
 import signal
@@ -12,6 +13,7 @@ import pytest
 
 from grader import paths
 from grader.errors import InputError
+from grader.rubric import HandIn, Rubric
 from grader.selfcheck import pack, selection
 from tests.handout.bundles import everything_in, files_under, oldest_python, own_environment, run, solution
 from tests.support import command, edited, write_folder
@@ -62,7 +64,8 @@ def test_pytest_has_one_test_for_each_check(student, course):
 
 def test_a_notebook_cell_prints_the_report(student):
     _, python = student("scale")
-    ran = python("-m", "IPython", "--quick", "-c", "from grader.selfcheck import check; check('value')")
+    ran = python("-m", "IPython", "--quick", "-c", "from grader.rubric import HandIn, Rubric
+from grader.selfcheck import check; check('value')")
     assert "Score: 0 / 7" in ran.stdout
     assert "Next, work on value.scaled (Scaled), at scale.py, line 2, in scaled." in ran.stdout
 
@@ -107,6 +110,16 @@ def test_pack_refuses_until_nothing_is_missing_and_the_grader_reads_its_archive(
     inside = everything_in({"": (folder / "Ada_L_hw.tar.gz").read_bytes()})
     assert {name.lstrip("./") for name in inside if name} == {"Ada_L/scale.py", "Ada_L/Notes.MD"}
     assert "Score: 7 / 7" in command(folder / "Ada_L_hw.tar.gz", "--course", course.folder).stdout
+
+
+def test_a_write_up_may_come_in_another_form_than_its_template():
+    rubric = Rubric("a", "A", ("code.py", "notes.md"), hand_in=HandIn(documents=("notes.md|notes.pdf",)))
+    files, published = {"notes.md": b"blank"}, {"notes.md": hashlib.sha256(b"blank").hexdigest()}
+    assert pack.missing(files, rubric, published) == [
+        "code.py is not there",
+        "there is no notes.md or notes.pdf of yours",
+    ]
+    assert pack.missing({**files, "code.py": b"x", "Notes.pdf": b"%PDF"}, rubric, published) == []
 
 
 @pytest.mark.parametrize("name", [None, "", "../up", "a/b", "C:x", ".hidden"])
