@@ -59,10 +59,7 @@ def to_array(value: Any, dtype: DType | None = None) -> np.ndarray:
     """A fresh array. NumPy's values keep their type; Python's floats become float32 and its ints int32."""
     array = np.array(value)
     found = as_dtype(array.dtype)
-    first = value
-    while isinstance(first, list | tuple) and first:
-        first = first[0]
-    from_numpy = isinstance(first, np.ndarray | np.generic)
+    from_numpy = isinstance(value, np.ndarray | np.generic)
     if dtype is None:
         if not from_numpy and found is float64:
             return array.astype(np.float32)
