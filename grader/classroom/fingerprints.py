@@ -11,8 +11,8 @@ from grader import paths
 from grader.course import Course
 from grader.sandbox.confinement.policy import TFSTYLE
 
-# What shows or hands out results, and cannot change one.
-_NO_BEARING = ("__pycache__", "README.md", "classroom", "cli", "handout", "reports")
+# What shows or gathers results, and cannot change one.
+_NO_BEARING = ("__pycache__", "README.md", "classroom", "cli", "reports")
 _PICTURES = (".png", ".pdf")
 
 
