@@ -189,6 +189,7 @@ def test_setup_builds_a_working_image_on_gradescopes_python(course):
         (home / "bin").mkdir()
         (home / "bin" / "python3").symlink_to(python)
         env = own_environment() | {"AUTOGRADER": str(home), "PATH": f"{home / 'bin'}:{os.environ['PATH']}"}
+        env["PIP_COMPILE"] = "false"  # compiling every library would take most of this test's time
         subprocess.run(["bash", home / "source" / "setup.sh"], env=env, check=True)
         assert (home / "venv" / "lib" / "python3.10").is_dir()
         for confinement in ("user", "landlock"):

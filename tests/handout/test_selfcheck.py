@@ -64,8 +64,7 @@ def test_pytest_has_one_test_for_each_check(student, course):
 
 def test_a_notebook_cell_prints_the_report(student):
     _, python = student("scale")
-    ran = python("-m", "IPython", "--quick", "-c", "from grader.rubric import HandIn, Rubric
-from grader.selfcheck import check; check('value')")
+    ran = python("-m", "IPython", "--quick", "-c", "from grader.selfcheck import check; check('value')")
     assert "Score: 0 / 7" in ran.stdout
     assert "Next, work on value.scaled (Scaled), at scale.py, line 2, in scaled." in ran.stdout
 
