@@ -103,6 +103,8 @@ def explain_steps(steps: Sequence[Step], right_steps: Sequence[Step], names: Seq
     before = f"the {way[done].kind}" if done else "the images"
     if wanted.is_layer and layer > 1:
         before = f"layer {layer - 1}'s {way[done].kind}"
+    if wanted.kind == "matrix product" and taken is None and all(len(steps[i].shape or ()) > 2 for i in same):
+        return f"{place}: a dense layer takes one row for each example, so flatten what it is fed."
     if taken is None or taken.type not in _WORDS:
         # Building may have stopped here, or the step is another way of writing the right one.
         return f"{place}: all is right up to {before}, but no step gives the {wanted.kind} that comes next."
@@ -129,6 +131,8 @@ def _comes_next(steps: Sequence[Step], taken: Step, wanted: Step) -> bool:
 
 def _difference(taken: Step, wanted: Step, names: Sequence[str]) -> str:
     """Between two steps of one kind that are fed the same numbers."""
+    if any(index >= len(names) for index in taken.variables):
+        return f"its {wanted.kind} uses a variable of its own making, in place of{_named(wanted, names)}."
     if taken.variables != wanted.variables:
         return f"its {wanted.kind} uses the wrong variable{_named(taken, names)}, not{_named(wanted, names)}."
     for setting, word in _SETTINGS.items():

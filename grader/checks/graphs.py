@@ -154,12 +154,16 @@ def expect_zeros(variable: Variable, name: str) -> Passed:
 
 
 def random_weights(rng: np.random.Generator, shapes: Mapping[str, Shape]) -> dict[str, np.ndarray]:
-    """Each layer's output stays near 1 in size, and the biases are large enough to matter."""
-    return {
-        name: rng.standard_normal(shape, np.float32)
-        * math.sqrt(2 / math.prod(shape[:-1]) if shape[1:] else 0.3)
-        for name, shape in shapes.items()
-    }
+    """Each layer keeps the size of its inputs, and the biases are large enough to matter.
+
+    A layer's last unit is the negative of its first, so a ReLU always has something to cut off.
+    """
+    weights = {}
+    for name, shape in shapes.items():
+        variance = 2 / math.prod(shape[:-1]) if len(shape) > 1 else 0.3
+        weights[name] = rng.standard_normal(shape, np.float32) * math.sqrt(variance)
+        weights[name][..., -1] = -weights[name][..., 0]
+    return weights
 
 
 def expect_scores(
@@ -190,7 +194,7 @@ def expect_scores(
         answer = ask(*question, False)
     except Failed as failure:
         if failure.status == "failed" and "Error" in failure.message:
-            failure.diagnosis = layer_at_fault() or failure.diagnosis
+            failure.diagnosis = " ".join(filter(None, (layer_at_fault(), failure.diagnosis))) or None
         raise
     got = as_array(answer, network.name)
     if matches(got, expected):

@@ -45,7 +45,7 @@ class Answer:
     tables: int
     images: tuple[str, ...]  # those that are handed in, or are on the web
     missing_images: tuple[str, ...]
-    elsewhere: bool = False  # no heading fits, so this is from headings that the template lacks
+    elsewhere: bool = False  # no heading fits, so this is from the whole file
 
     @property
     def words(self) -> int:
@@ -92,9 +92,7 @@ def find_answer(
     sections, blanks = _sections(files[name]), _sections(blank)
     chosen = [s for s in sections if any(re.search(heading, title, re.IGNORECASE) for title in s.headings)]
     elsewhere = not chosen
-    if elsewhere:
-        known = {section.headings[-1:] for section in blanks if section.headings}
-        chosen = [section for section in sections if section.headings[-1:] not in known]
+    chosen = chosen or sections
 
     borrowed = {run for s in blanks for text in s.paragraphs for run in _runs(text.split())}
     text = " ".join(filter(None, (_unborrowed(text, borrowed) for s in chosen for text in s.paragraphs)))

@@ -19,11 +19,6 @@ from typing import Any
 
 from grader.sandbox.confinement import policy
 
-NOT_INSTALLED = (
-    "--engine tensorflow needs TensorFlow, which is not installed. "
-    "In the grader's folder, run: pip install '.[tensorflow]'"
-)
-
 _NAMES = ("tfstyle", "tensorflow", "keras")
 _TRAINS_EAGERLY = re.compile(rb"\.(fit|train_on_batch)\(|GradientTape")
 
@@ -104,8 +99,6 @@ def _from_tensorflow(name: str, wanted: Sequence[str], file: str | None) -> Any:
 
 
 def _start_tensorflow() -> None:
-    if not importlib.util.find_spec("tensorflow"):
-        raise OSError(NOT_INSTALLED)
     # One operation at a time, so that reads and updates come in the same order on every run.
     threads = {"TF_NUM_INTRAOP_THREADS": os.environ["OMP_NUM_THREADS"], "TF_NUM_INTEROP_THREADS": "1"}
     os.environ.update(threads, TF_CPP_MIN_LOG_LEVEL="3")

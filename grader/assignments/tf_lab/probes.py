@@ -1,0 +1,197 @@
+"""The questions put to the lab's data handling and training loop. They run in the worker."""
+
+import contextlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Code = Callable[[str], Any]
+
+LAB = "run_nn_tf"
+BATCH_SIZE, LEARNING_RATE = 64, 3e-3
+_FOLDER = "cifar-10-batches-py"
+_FILES = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"]
+
+
+class _Enough(BaseException):
+    """Stops the submission's code once it has shown what was asked."""
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+def _either_way(batches: Path) -> str:
+    """A path that is both the folder of the batches and the folder above it: loaders differ."""
+    folder = Path(tempfile.mkdtemp())
+    for file in batches.iterdir():
+        (folder / file.name).symlink_to(file.absolute())
+    (folder / _FOLDER).symlink_to(batches.absolute())
+    return f"{folder}{os.sep}"
+
+
+def load(code: Code, images: np.ndarray, labels: np.ndarray, sizes: list[int], from_files: bool) -> Any:
+    """`images` and `labels` have one entry for each of CIFAR-10's six files."""
+    if not from_files:
+        combined = np.concatenate(images[:5]), labels[:5].ravel(), images[5], labels[5]
+        with _replaced(code(LAB), "combine_batches", lambda *_, **__: combined):
+            return code(f"{LAB}.load_cifar10")("", *sizes)
+    folder = Path(tempfile.mkdtemp())
+    for name, rows, classes in zip(_FILES, images, labels, strict=True):
+        batch = {"data": rows.transpose(0, 3, 1, 2).reshape(len(rows), -1), "labels": classes.tolist()}
+        # The real files' keys are bytes or text, depending on how they are read.
+        (folder / name).write_bytes(pickle.dumps({**batch, **{k.encode(): v for k, v in batch.items()}}))
+    return code(f"{LAB}.load_cifar10")(_either_way(folder), *sizes)
+
+
+def batches(code: Code, sizes: list[int]) -> list[Any]:
+    """Each Dataset that `main` first hands to `train`. An image and its label both hold the row's number."""
+    rows = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    splits = [
+        part for y in rows for part in (np.ones((1, 32, 32, 3), np.float32) * y[:, None, None, None], y)
+    ]
+    lab, main, found = code(LAB), code(f"{LAB}.main"), []
+
+    def note(*arguments: Any, **keywords: Any) -> None:
+        named = [keywords.pop(name) for name in ("train_dset", "val_dset") if name in keywords]
+        for dset in (*arguments, *named, *keywords.values()):
+            if isinstance(dset, lab.Dataset):
+                epoch = [(np.asarray(X)[:, 0, 0, 0], np.asarray(y)) for X, y in dset]
+                found.append({"batches": epoch, "asked_to_shuffle": getattr(dset, "shuffle", None) is True})
+        raise _Enough
+
+    with (
+        _replaced(lab, "load_cifar10", lambda *_, **__: tuple(splits)),
+        _replaced(lab, "train", note),
+        _replaced(sys, "argv", [f"{LAB}.py", "dataset"]),
+        open(os.devnull, "w") as nowhere,
+        contextlib.redirect_stdout(nowhere),  # it would report the shapes of this made-up data
+        contextlib.suppress(_Enough),
+    ):
+        main()
+    return found
+
+
+def flatten(code: Code, x: np.ndarray, batch_is_known: bool) -> Any:
+    import tfstyle as tf
+
+    function = code("util.flatten")
+    with tf.Graph().as_default():
+        placeholder = tf.placeholder(tf.float32, [len(x) if batch_is_known else None, *x.shape[1:]])
+        flat = function(placeholder)
+        if not isinstance(flat, tf.Tensor):
+            return flat
+        with tf.Session() as session:
+            return session.run(flat, {placeholder: x})
+
+
+def _one_epoch(
+    code: Code, splits: list[np.ndarray], model_fn: Any, init_fn: Any, rate: float, shuffle: bool
+) -> dict[str, Any]:
+    """Runs `train` for one pass over the data, then borrows its session to score the last split."""
+    import tfstyle as tf
+
+    X_train, y_train, X_val, y_val, X_test = splits
+    seen: dict[str, Any] = {"runs": 0}
+    found: dict[str, Any] = {"init_fn": 0, "model_fn": 0}
+    sessions: Any = next(kind for kind in tf.Session.__mro__ if "run" in vars(kind))
+    run, close = sessions.run, sessions.close
+
+    def watched_init(*arguments: Any, **keywords: Any) -> Any:
+        found["init_fn"] += 1
+        return init_fn(*arguments, **keywords)
+
+    def watched_model(x: Any, *arguments: Any, **keywords: Any) -> Any:
+        found["model_fn"] += 1
+        seen.update(x=x, scores=model_fn(x, *arguments, **keywords))
+        return seen["scores"]
+
+    def watched_run(session: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = run(session, *arguments, **keywords)
+        seen.update(session=session, runs=seen["runs"] + 1)
+        return result
+
+    def score() -> None:
+        if "scores" in seen and "session" in seen and "scores" not in found:
+            parts = np.split(X_test, range(BATCH_SIZE, len(X_test), BATCH_SIZE))
+            scores = [run(seen["session"], seen["scores"], {seen["x"]: part}) for part in parts]
+            found["scores"] = np.concatenate(scores)
+
+    def score_and_close(session: Any) -> None:
+        try:
+            if session is seen.get("session") and sys.exc_info()[0] is None:
+                score()
+        finally:
+            close(session)
+
+    dataset = code(f"{LAB}.Dataset")
+
+    class FirstEpoch(dataset):  # type: ignore[misc, valid-type]
+        def __iter__(self) -> Iterator[Any]:
+            runs_before = seen["runs"]
+            yield from super().__iter__()
+            if seen["runs"] > runs_before:  # otherwise the batches were only counted or collected
+                score()
+                raise _Enough
+
+    datasets = FirstEpoch(X_train, y_train, BATCH_SIZE, shuffle), dataset(X_val, y_val, BATCH_SIZE)
+    tf.reset_default_graph()
+    with (
+        _replaced(sessions, "run", watched_run),
+        _replaced(sessions, "close", score_and_close),
+        contextlib.suppress(_Enough),
+    ):
+        code(f"{LAB}.train")(*datasets, watched_model, watched_init, rate)
+        score()
+    return found
+
+
+def train_small_model(code: Code, colours: np.ndarray, labels: np.ndarray, rate: float) -> dict[str, Any]:
+    """A linear model of plain images' colours. The scores of pure red, green and blue are its weights."""
+    import tfstyle as tf
+
+    def model_fn(x: Any, params: Any) -> Any:
+        return tf.matmul(tf.reduce_mean(x, axis=[1, 2]), tf.cast(params[0], x.dtype))
+
+    X, pure = (np.ones((1, 32, 32, 1), np.float32) * c[:, None, None, :] for c in (colours, np.eye(3)))
+    splits = [X, labels, X[:5], labels[:5], pure]
+    return _one_epoch(code, splits, model_fn, lambda: [tf.Variable(tf.zeros([3, 10]))], rate, shuffle=False)
+
+
+def train_network(code: Code, function: str, data: str) -> dict[str, Any]:
+    """`data` is "own" for the submission's loader, "stand-in" for ours, or "blank" for a rehearsal."""
+    model_fn, init_fn = code(function), code(f"{function}_init")
+    batches = Path("dataset", _FOLDER)
+    if data == "blank":
+        splits = [np.zeros((2, 32, 32, 3), np.float32), np.zeros(2, np.int32)] * 3
+    else:
+        splits = code(f"{LAB}.load_cifar10")(_either_way(batches)) if data == "own" else _roughly(batches)
+    X_train, y_train, X_val, y_val, X_test, _ = splits
+    # Validation only prints, so a few rows of it will do.
+    splits = [X_train, y_train, X_val[:BATCH_SIZE], y_val[:BATCH_SIZE], X_test]
+    return _one_epoch(code, splits, model_fn, init_fn, LEARNING_RATE, shuffle=True)
+
+
+def _roughly(batches: Path) -> list[np.ndarray]:
+    """Splits that are scaled well enough to learn from, though not as the lab asks."""
+    files = [pickle.loads((batches / name).read_bytes(), encoding="latin1") for name in _FILES]
+    planes = np.concatenate([file["data"] for file in files]).reshape(-1, 3, 32, 32)
+    X = planes.transpose(0, 2, 3, 1).astype(np.float32, order="C")
+    X -= np.median(planes[:500])
+    X /= 64
+    y = np.concatenate([file["labels"] for file in files])
+    return [
+        part[rows] for rows in (slice(49_000), slice(49_000, 50_000), slice(50_000, None)) for part in (X, y)
+    ]

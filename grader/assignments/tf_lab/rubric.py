@@ -1,0 +1,83 @@
+"""The marking scheme: correctness 60, accuracy 20 and the write-up 20."""
+
+from functools import partial
+
+from grader.assignments.tf_lab import data, learning, networks
+from grader.assignments.tf_lab.networks import CNN, FC
+from grader.checks.accuracy import Program
+from grader.checks.manual import by_a_person
+from grader.checks.signatures import signature
+from grader.checks.writeups import for_marker, written
+from grader.rubric import Check, Ranking, Rubric
+from grader.trial import Trial
+
+WRITE_UP = "README.md"
+
+rubric = Rubric(
+    "tf_lab",
+    "Fully connected and convolutional networks",
+    files=("util.py", "fc_nn.py", "cnn.py", "run_nn_tf.py", "run_best.py", WRITE_UP),
+    imports=("numpy", "tfstyle", "sklearn", "scipy"),
+    datasets=(learning.DATASET,),
+    preload=("tfstyle",),
+    ranking=Ranking("accuracy.best"),
+)
+
+for contract in (
+    "run_nn_tf.load_cifar10(path, num_training=49000, num_validation=1000, num_test=10000)",
+    "util.flatten(x)",
+    f"{FC.function}(x, params)",
+    f"{FC.function}_init()",
+    f"{CNN.function}(x, params)",
+    f"{CNN.function}_init()",
+    "run_nn_tf.train(train_dset, val_dset, model_fn, init_fn, learning_rate)",
+):
+    rubric.add(signature(f"api.{contract.partition('(')[0].partition('.')[2]}", contract))
+
+LOAD, TRAIN = ("api.load_cifar10",), ("api.train",)
+FC_SCORES, FC_INIT = ("api.two_layer_fc",), ("api.two_layer_fc_init",)
+CNN_SCORES, CNN_INIT = ("api.three_layer_convnet",), ("api.three_layer_convnet_init",)
+rubric.add(
+    Check("data.normalised", "The training split is normalised", data.normalised, 5, LOAD),
+    Check("data.statistics", "The other splits use its statistics", data.same_statistics, 5, LOAD),
+    Check("data.batches", "Mini-batches", data.batches, 3),
+    Check("forward.flatten", "Flattening", networks.flatten, 5, ("api.flatten",)),
+    Check("forward.fc", "FC network: scores", FC.scores, 10, FC_SCORES),
+    Check("forward.cnn", "CNN: scores", CNN.scores, 13, CNN_SCORES),
+    Check("init.fc_shapes", "FC network: shapes of the variables", FC.initial_shapes, 3, FC_INIT),
+    Check("init.fc_weights", "FC network: initial weights", FC.initial_weights, 2, FC_INIT),
+    Check("init.cnn_shapes", "CNN: shapes of the variables", CNN.initial_shapes, 3, CNN_INIT),
+    Check("init.cnn_weights", "CNN: initial weights", CNN.initial_weights, 2, CNN_INIT),
+    Check("init.cnn_biases", "CNN: initial biases", CNN.initial_biases, 2, CNN_INIT),
+    Check("train.steps", "Training steps", learning.steps, 7, TRAIN),
+)
+
+for name, title, network, needs, above in (
+    ("fc", "FC network after one epoch", FC, FC_SCORES + FC_INIT + TRAIN, 0.40),
+    ("cnn", "CNN after one epoch", CNN, CNN_SCORES + CNN_INIT + TRAIN, 0.43),
+):
+    judge = partial(learning.one_epoch, network=network)
+    rubric.add(Check(f"accuracy.{name}", title, judge, 6, needs, trains=True, threshold=above))
+
+# The ceiling is beyond what an hour on two cores can reach.
+best = Program("run_best.py", learning.DATASET, ceiling=0.95)
+rubric.add(best.runtime("runtime.best"), best.accuracy("accuracy.best", "test", 8, above=0.60))
+
+
+def _about_the_best_network(trial: Trial) -> str:
+    question = "Does it give the design, its test accuracy and confusion matrix, and what mattered most?"
+    if (result := trial.results.get("accuracy.best")) and result.measured is not None:
+        question += f" Measured: {result.message}"
+    return for_marker(trial, WRITE_UP, "best", question)
+
+
+CURVES = "Are validation accuracy and loss shown over ten epochs, for both networks, on labelled axes?"
+MATRICES = "Is there a confusion matrix on the test set for each network?"
+ANALYSIS = "Does it say which network did better, whether each converged, and which classes are hardest?"
+rubric.add(
+    written("report.curves", "Training curves", 5, WRITE_UP, "curve", CURVES),
+    written("report.confusion", "Confusion matrices", 4, WRITE_UP, "confusion", MATRICES),
+    written("report.analysis", "Analysis", 5, WRITE_UP, "analysis", ANALYSIS),
+    by_a_person("report.best", "The account of the best network", 6, _about_the_best_network),
+    Check("advice.confusion_matrix", "The counts of confusion_matrix", learning.confusion_matrix),
+)
