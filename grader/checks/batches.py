@@ -18,7 +18,7 @@ from grader.verdicts import Failed, Passed
 class Settings:
     count: int = 20  # rows in the data
     batch_size: int = 5
-    steps: int = 20
+    steps: int = 13
     shuffle: bool = False
     rate: float = 0.25
 

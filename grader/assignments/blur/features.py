@@ -108,11 +108,13 @@ def standard(trial: Trial, method: str) -> Passed:
     if trial.first_failed("data.mean", "data.remove_mean") and _alike_but_for_means(got, expected):
         return Passed("It is right but for the mean, which has a check of its own.")
 
-    def neighbours_mix() -> str | None:
+    def experiments() -> str | None:
         other = np.concatenate([images[:1][:, ::-1], images[1:]])
         changed = _own(trial, method, other)
         if changed.shape == got.shape and not matches(changed[1] - changed[3], got[1] - got[3]):
             return "An example's features depend on the example next to it: filter each image by itself."
+        if not matches(_own(trial, method, 255 - images), -got, 0.01):
+            return "It is not linear in the pixels: look for another filter, an absolute value or integers."
         return None
 
     lookalikes: dict[str, Any] = {
@@ -127,7 +129,7 @@ def standard(trial: Trial, method: str) -> Passed:
         lookalikes |= _filter_mistakes(expected, raw)
         factors[1 / 255] = "skimage scales integer pixels by itself, so these are divided by 255 twice"
         factors[-1] = "skimage's Laplacian is minus SciPy's"
-    clues = Clues(_SIZES, factors, lookalikes, experiments=neighbours_mix)
+    clues = Clues(_SIZES, factors, lookalikes, experiments=experiments)
     return expect_close(got, expected, f"The '{method}' features", clues)
 
 

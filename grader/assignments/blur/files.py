@@ -55,6 +55,7 @@ def reader(trial: Trial) -> Passed:
         "The first line is skipped, but a label file has no header.": images[1:],
         "The last line is skipped.": images[:-1],
         "The images are flattened. That is preprocess_data's job.": images.reshape(len(images), -1),
+        "The images are read in colour. They are grey.": np.stack([images] * 3, axis=-1),
         "Each image is transposed.": images.swapaxes(1, 2),
     }
     got = as_array(data["image"], "'image'")

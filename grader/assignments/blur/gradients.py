@@ -105,6 +105,8 @@ def _judge(trial: Trial, name: str, mistakes: Mapping[str, Callable[[], np.ndarr
         1 / N: "it is divided by N twice",
         -1: "it points downhill, and the gradient points uphill",
     }
+    if name == "hinge" and (short := np.count_nonzero(case.y * case.f < 1)) not in (0, N):
+        factors[N / short] = "the mean is over all examples, not only those short of the margin"
     if name == "square":
         factors[2] = "your loss has the ½, and this is the gradient of the loss without it"
         factors[0.5] = "your loss has no ½, and this is the gradient of the loss with it"

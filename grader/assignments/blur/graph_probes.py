@@ -103,16 +103,19 @@ def _recording_model(code: Code, kind: str, slope: np.ndarray, log: list[Any], *
         return tf.group(tf.assign_sub(self.w, step), self.x_placeholder * 1, self.y_placeholder * 1)
 
     with _model(code, kind, np.ones(len(slope)), update_op=update_op, **more) as model:
-        run = model.session.run
+        run, before = model.session.run, np.ones(len(slope))
 
         def recording_run(fetches: Any, feed_dict: Any = None, **options: Any) -> Any:
+            nonlocal before
             if len(log) == _MOST_UPDATES:
                 raise _Enough
-            before = np.array(run(model.w)).ravel()
             fetched = run(fetches, feed_dict, **options)
-            if (move := np.ravel(run(model.w)) - before).any():
-                x, y = run([model.x_placeholder, model.y_placeholder], feed_dict)
-                log.append({"rows": np.array(x[:, 0]), "y": np.array(y), "w": before, "move": move})
+            after = np.array(run(model.w), float).ravel()
+            fed = {getattr(key, "name", key): value for key, value in (feed_dict or {}).items()}
+            if model.x_placeholder.name in fed and (after != before).any():
+                x, y = (np.array(fed.get(p.name)) for p in (model.x_placeholder, model.y_placeholder))
+                log.append({"rows": x[:, 0], "y": y, "w": before, "move": after - before})
+            before = after
             return fetched
 
         model.session.run = recording_run

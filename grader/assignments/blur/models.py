@@ -74,11 +74,14 @@ def first_weights(trial: Trial, half: Half) -> Passed:
         # Six standard errors: no right draw is further off.
         errors = np.abs([w.mean() - mean, w.std() - deviation])
         if not (errors.max() <= 6 * deviation / ndims**0.5 and low <= w.min() and w.max() <= high):
-            only_the_bias = not deviation and (w[:-1] == mean).all()
+            causes_of_values = {
+                "The bias starts like every other weight.": not deviation and (w[:-1] == mean).all(),
+                "That is a standard normal.": abs(w.mean()) < 0.1 and abs(w.std() - 1) < 0.1,
+            }
             raise Failed(
                 f"'{start}' should give a mean of {mean} and a deviation of {deviation:.2g}. It gave "
                 f"{w.mean():.3g} and {w.std():.3g}, from {w.min():.3g} to {w.max():.3g}.",
-                "The bias starts like every other weight." if only_the_bias else None,
+                next((text for text, fits in causes_of_values.items() if fits), None),
             )
     return Passed()
 
@@ -195,6 +198,8 @@ def loss(trial: Trial, half: Half, name: str) -> Passed:
         )
     if name == "hinge" and matches(got, [1 - np.mean(c.y * c.f) for c in cases]):
         mistakes = {"Examples beyond the margin count below zero: each needs its own max(0, ·).": lambda: got}
+    if name == "square":
+        mistakes["It takes a square root that does not belong."] = lambda: np.sqrt(expected)
     # Each of these is still that mistake if it is summed, or has no ½.
     named = next((text for text, value in mistakes.items() if common_factor(got, value())), None)
     worst = np.nan_to_num(np.abs(got - expected), nan=np.inf).argmax()

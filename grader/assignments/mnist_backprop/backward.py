@@ -25,6 +25,10 @@ def _gradients(solver: Solver, case: Case) -> list[np.ndarray]:
     if found["moved"] is not False:
         diagnosis = "It only returns the gradients; gradient_descent takes the step."
         raise Failed("backpropagate changed the weights.", diagnosis, cause=diagnosis)
+    if isinstance(found["gradients"], list) and (count := len(found["gradients"])) != len(case.weights):
+        diagnosis = "It needs one gradient for each matrix: check where the loop over the layers ends."
+        message = f"{case.described}, expected {len(case.weights)} gradient(s), got {count}."
+        raise Failed(message, diagnosis, cause=diagnosis)
     return as_matrices(found["gradients"], len(case.weights), "backpropagate")
 
 

@@ -48,6 +48,8 @@ def _explain_reading(message: str, shape: tuple[int, ...]) -> str | None:
         return "Image files are read, but a label file has one dimension, and so a shorter header."
     if shape[1] != 28:
         return "It reads images of 28×28 only. Take the sizes from the header."
+    if "cannot reshape" in message and "shape ()" in message:
+        return "It sees no dimensions in the header: is the file opened with gzip?"
     if str(int.from_bytes(shape[0].to_bytes(4, "big"), "little")) in message:
         return "The sizes are read as little-endian. They are big-endian."
     return None
@@ -63,6 +65,9 @@ def downsampling(trial: Trial) -> Passed:
             "It keeps one pixel of each block, not the block's mean.": corners[0],
             "It takes each block's largest pixel, not its mean.": np.max(corners, axis=0),
             "The means are cut down to whole numbers, as in an array of integers.": np.floor(expected),
+            "It averages pixels that lie far apart: a reshape has its axes in the wrong order.": (
+                images.reshape(len(images), factor, -1, factor, expected.shape[2]).mean(axis=(1, 3))
+            ),
             "The means are rounded.": np.round(expected),
             "The sums overflow, since the pixels are bytes.": np.round(expected * factor**2)
             % 256

@@ -26,6 +26,7 @@ def outputs(trial: Trial) -> Passed:
         logits = np.log(expected / (1 - expected))
         lookalikes |= {
             "The output layer has no sigmoid.": logits,
+            "It returns each row's most active neuron, not the activations.": expected.argmax(axis=1),
             "The output layer has a softmax, where it needs the sigmoid.": np.exp(logits)
             / np.exp(logits).sum(axis=1, keepdims=True),
             "The activation is tanh, not the sigmoid.": np.tanh(logits),

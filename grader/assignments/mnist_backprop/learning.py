@@ -70,6 +70,8 @@ def descent(trial: Trial) -> Passed:
 
 def _read(answer: Any, case: Case) -> Run:
     weights, history = as_items(answer, 2, "What train returns")
+    if isinstance(history, list) and any(isinstance(W, np.ndarray) and W.ndim == 2 for W in history):
+        raise Failed("train returns (history, weights).", "The weights come first.", cause="train's order")
     return Run(_move(weights, case.weights, "The weights from train"), history)
 
 

@@ -142,7 +142,9 @@ def solver(trial: Trial) -> Passed:
         clues = Clues(factors=factors[index], parts={"the weight decay": decay[index][0]})
         expect_close(got[index][0], right[index][0], f"The first update of {name}", clues)
     for index, name in enumerate(("a matrix", "a bias")):
-        clues = Clues(parts={"the momentum, 0.9 × the last update": 0.9 * right[index][0]})
+        momentum = 0.9 * right[index][0]
+        lookalikes = {"It leaves out the momentum: is the velocity stored?": right[index][1] - momentum}
+        clues = Clues(lookalikes=lookalikes, parts={"the momentum": momentum})
         expect_close(got[index][1], right[index][1], f"The second update of {name}", clues)
     for coupling, expected, diagnosis in (
         (

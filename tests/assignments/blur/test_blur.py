@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+from tests.assignments.blur.mistakes import LATER_MISTAKES, MISTAKES
+from tests.assignments.blur.right import LOOP, RIGHT
+from tests.assignments.rewriting import rewritten
+from tests.support import assert_caught, edited, failed, grade, only, reference_files, with_seed
+
+NAME = "blur"
+REFERENCE = reference_files(NAME)
+
+
+@pytest.mark.parametrize("style", RIGHT)
+@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
+def test_right_work_passes_however_it_is_written(quick, style, seeds):
+    files = rewritten(REFERENCE, RIGHT[style])
+    for seed in range(seeds):
+        result = grade(with_seed(quick, seed), NAME, files)
+        assert (failed(result, but=()), result.score) == (set(), 73), seed
+
+
+@pytest.mark.parametrize(
+    "mistake", [*MISTAKES, *(pytest.param(m, marks=pytest.mark.slow) for m in LATER_MISTAKES)], ids=str
+)
+def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
+    assert_caught(quick, NAME, REFERENCE, mistake)
+
+
+def test_the_training_loop_may_lie_among_the_models(quick):
+    files = dict(REFERENCE)
+    files[f"models/{LOOP}"] = edited(files.pop(LOOP), ("from models.linear_model", "from .linear_model"))
+    graphs = "train_eval_model_tf.py"
+    files[graphs] = edited(files[graphs], ("from train_eval_model", "from models.train_eval_model"))
+    assert grade(quick, NAME, files).score == 73
+
+
+def test_an_unwritten_function_costs_only_its_own_check(quick):
+    places = {
+        f"{LOOP}:update_step": "train.update",
+        "train_eval_model_tf.py:update_step": "tf.update",
+        "models/linear_model.py:__init__": "init.weights",
+        "models/linear_model.py:predict": "predict.labels",
+        "models/linear_regression.py:loss": "loss.square",
+        "models/linear_model_tf.py:forward": "tf.forward",
+        "models/linear_model_tf.py:initial_weights": "tf.init",
+    }
+    files = rewritten(REFERENCE, dict.fromkeys(places, "raise NotImplementedError"))
+    assert failed(grade(quick, NAME, files)) == set(places.values())
+
+
+def kaggle(labels):
+    return "Id,Prediction\n" + "".join(f"test_{row:05d}.png,{label}\n" for row, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    ("labels", "says"),
+    [([1] * 7999, "it has 7,999"), ([0, 1] * 4000, "must be 1 or -1")],
+    ids=["short", "zeros"],
+)
+def test_a_malformed_kaggle_file_is_refused_with_the_reason(full, labels, says):
+    result = grade(full, only(NAME, "kaggle"), {**REFERENCE, "kaggle.csv": kaggle(labels)})
+    assert says in result["kaggle.file"].message
+    assert result["kaggle.accuracy"].status == "blocked"
+
+
+@pytest.mark.slow
+def test_the_kaggle_file_is_scored_against_the_hidden_labels(full):
+    labels = full.views.view(full.views.source("blur"), "python").held_out.labels
+    entries = (np.where(np.arange(8000) < 800, -labels, labels), np.ones(8000, int))
+    good, decoys = (
+        grade(full, only(NAME, "kaggle"), {**REFERENCE, "kaggle.csv": kaggle(entry)})["kaggle.accuracy"]
+        for entry in entries
+    )
+    assert (good.status, good.measured) == ("passed", 0.9)
+    assert (decoys.status, decoys.measured) == ("failed", 0.5)
+
+
+@pytest.mark.slow
+def test_the_reference_passes_on_practice_data(full):
+    result = grade(full, NAME, REFERENCE)
+    assert (failed(result, but=()), result.score) == (set(), 85)
+    assert result["kaggle.accuracy"].measured > 0.995
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("features", "costs"),
+    [
+        ("1000 * laplacian(images).std(axis=(1, 2))", set()),
+        ("images[:, ::2]", {f"accuracy.custom_{loss}" for loss in ("square", "log", "hinge")}),
+    ],
+    ids=["one large feature", "linear features"],
+)
+def test_custom_features_are_judged_by_accuracy_whatever_their_scale(full, features, costs):
+    tools = edited(REFERENCE["utils/data_tools.py"], ("np.abs(laplacian(images))", features))
+    result = grade(full, only(NAME, "api", "data", "accuracy"), {**REFERENCE, "utils/data_tools.py": tools})
+    assert failed(result) == costs

@@ -1,0 +1,101 @@
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from grader import paths
+from grader.assignments.mnist_backprop.results import expect_better
+from grader.verdicts import Failed, Pending
+from tests.assignments.mnist_backprop.mistakes import LATER_MISTAKES, MISTAKES
+from tests.assignments.mnist_backprop.right import RIGHT
+from tests.assignments.rewriting import rewritten
+from tests.support import assert_caught, edited, failed, grade, only, reference_files, with_seed
+
+NAME = "mnist_backprop"
+REFERENCE = reference_files(NAME)
+TEXTBOOK = {**REFERENCE, "network.py": (Path(__file__).parent / "textbook.py").read_bytes()}
+
+
+@pytest.mark.parametrize("style", ["textbook", *RIGHT])
+@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
+def test_right_work_passes_however_it_is_written(quick, style, seeds):
+    files = rewritten(REFERENCE, RIGHT[style]) if style in RIGHT else TEXTBOOK
+    for seed in range(seeds):
+        result = grade(with_seed(quick, seed), NAME, files)
+        assert (failed(result, but=()), result.score) == (set(), 74), seed
+
+
+@pytest.mark.parametrize(
+    "mistake", [*MISTAKES, *(pytest.param(m, marks=pytest.mark.slow) for m in LATER_MISTAKES)], ids=str
+)
+def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
+    assert_caught(quick, NAME, TEXTBOOK, mistake)
+
+
+def test_the_loop_earns_its_points_before_backpropagation_is_written(quick):
+    files = rewritten(REFERENCE, {"network.py:backpropagate": "raise NotImplementedError"})
+    assert failed(grade(quick, NAME, files)) == {f"gradient.hidden{depth}" for depth in (0, 1, 3)}
+
+
+def test_a_constant_error_with_zero_gradients_earns_nothing(quick):
+    bodies = {"network.py:error": "return 0.5", "network.py:backpropagate": "return [0 * W for W in weights]"}
+    result = grade(quick, NAME, rewritten(REFERENCE, bodies))
+    assert failed(result) == {"loss.error", *(f"gradient.hidden{depth}" for depth in (0, 1, 3))}
+
+
+def test_part_1_may_not_compute_with_the_graph_library(quick):
+    body = "import tfstyle as tf\nreturn tf.Session().run(tf.constant(forward(weights, X)[1]))"
+    result = grade(quick, NAME, rewritten(REFERENCE, {"network.py:evaluate": body}))
+    assert "NumPy alone" in result["forward.outputs"].message
+
+
+def docx(body):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", f"<w:document><w:p>{body}</w:p></w:document>")
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "status"),
+    [
+        ("Writeup.docx", docx("<w:r><w:t>One hidden layer is best.</w:t></w:r>"), "pending"),
+        ("writeup.doc", b"\xd0\xcf\x11\xe0 any old Word file", "pending"),
+        ("writeup.docx", docx(""), "failed"),
+        ("writeup.docx", b"not a zip", "failed"),
+        ("writeup.pdf", b"not a PDF", "failed"),
+        ("figures/loss.doc", b"no write-up", "failed"),
+    ],
+    ids=["docx", "doc", "blank", "broken docx", "broken PDF", "another document"],
+)
+def test_a_writeup_in_another_format_goes_to_the_marker_unless_it_is_blank(quick, name, content, status):
+    files = {**REFERENCE, "writeup.md": (paths.TEMPLATES / NAME / "writeup.md").read_bytes(), name: content}
+    assert grade(quick, only(NAME, "report"), files)["report.depth"].status == status
+
+
+def wrong_on(rows):
+    return ~np.isin(np.arange(8000), rows)
+
+
+def test_part_2_must_beat_part_1_and_a_gap_within_luck_goes_to_a_person():
+    part1 = wrong_on(range(100))
+    assert expect_better(wrong_on(range(50, 149)), part1).measured == 7901 / 8000
+    with pytest.raises(Pending):
+        expect_better(wrong_on(range(50, 160)), part1)
+    for part2 in (part1, wrong_on(range(50, 200))):
+        with pytest.raises(Failed):
+            expect_better(part2, part1)
+
+
+@pytest.mark.slow
+def test_plain_work_passes_on_practice_data_and_a_copy_of_part_1_does_not(full):
+    fit = """
+        X, T = examples(train, [(0, 0)])
+        start = network.init_weights([196, 30, 10], np.random.default_rng(0))
+        return network.train(start, X, T, 1.0, 3000, 32)[0]"""
+    files = rewritten(REFERENCE, {"part1.py:fit": fit})
+    files["part2.py"] = edited(files["part2.py"], ("STEPS = 10_000", "STEPS = 400"))
+    rubric = only(NAME, "runtime", "accuracy")
+    assert grade(full, rubric, files).score == 14
+    assert failed(grade(full, rubric, {**files, "part2.py": files["part1.py"]})) == {"accuracy.part2"}
