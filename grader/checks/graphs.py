@@ -8,6 +8,7 @@ expect_scores(trial, lenet, images, random_weights(trial.rng(), SHAPES))
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -149,7 +150,7 @@ def expect_spread(
 def expect_zeros(variable: Variable, name: str) -> Passed:
     if variable.largest != 0:
         how = f"at {variable.mean:.3g}" if variable.distinct == 1 else "with random values"
-        raise Failed(f"{name} should start at zero; it starts {how}.", "Biases start at zero.")
+        raise Failed(f"{name} should start at zero; it starts {how}.")
     return Passed()
 
 
@@ -193,8 +194,12 @@ def expect_scores(
     try:
         answer = ask(*question, False)
     except Failed as failure:
-        if failure.status == "failed" and "Error" in failure.message:
+        if failure.status == "failed" and re.search("shape|dimension", failure.message, re.IGNORECASE):
             failure.diagnosis = " ".join(filter(None, (layer_at_fault(), failure.diagnosis))) or None
+            if network.arguments == "params":
+                failure.message += (
+                    f"\nIt was handed variables of the shapes {[w.shape for w in weights.values()]}."
+                )
         raise
     got = as_array(answer, network.name)
     if matches(got, expected):

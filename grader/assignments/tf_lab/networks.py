@@ -55,9 +55,8 @@ def flatten(trial: Trial) -> Passed:
             got = trial.student.ask(probes.flatten, x, False)
         except Failed as failure:
             failure.diagnosis = _why_flatten_raises(trial, x) or failure.diagnosis
-            failure.message += f" The input has the shape {(None, *x.shape[1:])}." * (
-                "raised" in failure.message
-            )
+            if failure.message.startswith("It raised"):
+                failure.message += f"\nThe input had the shape {(None, *x.shape[1:])}."
             raise
         expect_close(got, rows, f"flatten of the shape {x.shape}", Clues(lookalikes=lookalikes))
     return Passed()

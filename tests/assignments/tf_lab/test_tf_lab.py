@@ -68,6 +68,14 @@ def test_a_network_is_still_diagnosed_behind_a_broken_flatten(quick):
     assert "Layer 2: its ReLU is never used" in result["forward.cnn"].diagnosis
 
 
+@pytest.mark.parametrize(
+    "edit", [("tf.matmul(x, w1)", "tf.matmull(x, w1)"), ("w1, w2 = params", "w1, b, w2 = params")]
+)
+def test_an_error_that_is_not_about_shapes_blames_no_layer(quick, edit):
+    check = grade(quick, only(NAME, "forward.fc"), changed(fc_nn=[edit]))["forward.fc"]
+    assert (check.status, check.diagnosis) == ("failed", None)
+
+
 @pytest.mark.parametrize("returned", ["None", "3", "'text'", "[]", "[None] * 6", "{1: 2}", "tf.zeros([])"])
 def test_any_answer_gets_a_verdict_and_no_points(quick, returned):
     names = {
