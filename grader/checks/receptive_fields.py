@@ -11,8 +11,9 @@ import numpy as np
 
 # What an atom must reach to have each property.
 THRESHOLDS = {"localised": 0.3, "oriented": 0.5, "band-pass": 0.4}
-# The share of atoms that must have all three.
-REQUIRED_SHARE = 0.4
+# The share of atoms that must have all three. On the practice images, learned codebooks have over 0.7,
+# raw patches under 0.2, and raw patches picked for their contrast, which are mostly edges, under 0.4.
+REQUIRED_SHARE = 0.5
 
 OCTAVES = 1.5  # the width of the band, which is typical of simple cells
 BANDS = 8  # tried for each atom

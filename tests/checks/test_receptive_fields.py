@@ -50,6 +50,7 @@ def test_noise_lacks_every_property():
 def test_the_properties_must_meet_in_one_atom():
     fields = judge(np.hstack([gabor(spread=100), gabor(frequency=0)]))
     assert fields.shares == dict.fromkeys(THRESHOLDS, 0.5)
+    assert fields.share == 0
     assert not fields.passed
 
 

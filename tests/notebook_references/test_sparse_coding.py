@@ -77,11 +77,13 @@ def test_unlearned_codebooks_fail_with_margin(patches, seed):
     sample = rng.choice(patches, 4000, axis=1)
     components = np.linalg.eigh(np.cov(sample))[1]
     for codebook in rng.normal(size=(144, 192)), components, components[:, -64:], sample[:, :192]:
-        assert judge(codebook).share < REQUIRED_SHARE - 0.15
+        assert judge(codebook).share < REQUIRED_SHARE - 0.25
+    strongest = sample[:, np.argsort(sample.var(axis=0))[-192:]]
+    assert not judge(strongest).passed
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_notebooks_own_settings_pass_with_margin(notebook, patches, seed):
     settings = notebook.NUM_ATOMS, notebook.LAM, notebook.NUM_STEPS, notebook.BATCH_SIZE, notebook.falling
-    assert judge(notebook.learn_codebook(patches, *settings, seed=seed)[0]).share > REQUIRED_SHARE + 0.3
+    assert judge(notebook.learn_codebook(patches, *settings, seed=seed)[0]).share > REQUIRED_SHARE + 0.2
