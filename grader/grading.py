@@ -6,6 +6,7 @@ import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,10 @@ class Grader:
     _references: dict[str, ReferenceSolver] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        if self.engine == "tensorflow" and not find_spec("tensorflow"):
+            raise InputError(
+                "TensorFlow is not installed. In the grader's folder, run: pip install '.[tensorflow]'"
+            )
         self.views = Views(self.sandbox, self.secret, self.data)
         self.sandbox.hide([self.data] if self.data else [])
 
@@ -69,7 +74,11 @@ class Grader:
         return self._result(trial)
 
     def job(self, rubric: Rubric, submission: Submission) -> Job:
-        plots = any(b"plt." in submission.files.get(name, b"") for name in rubric.files[:1])
+        # A notebook imports only what its graded functions use.
+        modules = [
+            name for name in rubric.files[:1] if name.endswith(".py") and name not in submission.notebooks
+        ]
+        plots = any(b"plt." in submission.files.get(name, b"") for name in modules)
         preload = (*rubric.preload, *(["matplotlib.pyplot"] if plots else []))
         seed = self.secret.derive("student's generators") % (1 << 31)
         return Job(submission.files, rubric.imports, rubric.call_limits, preload, self.engine, seed)

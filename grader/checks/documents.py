@@ -125,8 +125,8 @@ def sections(id: str, points: float, required: Mapping[str, str], optional: Sequ
 def findings_for_marker(trial: "Trial", accuracy_checks: Mapping[str, str]) -> str:
     """The figures found, and stated accuracies that are far from those measured by the named checks."""
     document = trial.once(the_report)
-    captions = " | ".join(document.captions[:8]) or "none"
-    notes = [f"Read {document.name}. Figure captions: {captions}", f"Embedded images: {document.images}."]
+    captions = "".join(f"\n– {caption}" for caption in document.captions[:8]) or " none"
+    notes = [f"Read {document.name}. Figure captions:{captions}", f"Embedded images: {document.images}."]
     for word, check in accuracy_checks.items():
         measured = trial.results[check].measured if check in trial.results else None
         stated = _stated_accuracies(document.text, word)

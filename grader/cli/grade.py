@@ -53,7 +53,9 @@ def _grade(sandbox: Sandbox, options: argparse.Namespace) -> "Result":
 
     course = Course.open(options.course, options.seed)
     files = read_files(options.path)
-    rubric, submission = course.prepare(options.path.resolve().name, files, options.assignment)
+    assignment = options.assignment or course.recognise(files)
+    sandbox.launcher.warm(course.rubric(assignment).preload)
+    rubric, submission = course.prepare(options.path.resolve().name, files, assignment)
     sandbox.hide([course.folder, options.path])
     grader = Grader(sandbox, course.secret, options.quick, options.data, options.engine)
     with contextlib.closing(grader), progress() as announce:

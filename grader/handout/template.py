@@ -21,7 +21,8 @@ def template_files(rubric: Rubric) -> dict[str, bytes]:
     for name in rubric.files:
         original = (rubric.reference / name).read_bytes()
         files[name] = _stripped(name, original)
-        if b"BEGIN SOLUTION" not in original:
+        # In the students' self-check, the template stands in for the reference.
+        if b"BEGIN SOLUTION" not in original and not rubric.reference.is_relative_to(paths.TEMPLATES):
             raise GraderError(f"{name} has no solution markers, so students would get all of it.")
     for name, content in rubric.given_files().items():
         if b"BEGIN SOLUTION" in content:

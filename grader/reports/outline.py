@@ -20,6 +20,9 @@ _SECTION_TITLES = {
     "gradient": "Gradients",
     "predict": "Prediction",
     "train": "Training",
+    "init": "First weights",
+    "tf": "TensorFlow style",
+    "lenet": "LeNet",
     "extra": "Extra credit",
 }
 _CONFINEMENT = {

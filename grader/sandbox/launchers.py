@@ -28,6 +28,9 @@ class Process:
 
 
 class Launcher(Protocol):
+    def warm(self, preload: Iterable[str]) -> None:
+        """Begin to load libraries that workers will want, without waiting for it."""
+
     def start(self, preload: Iterable[str]) -> Process:
         """A new worker, in a process group of its own. `preload` names libraries that it will want."""
 
@@ -65,6 +68,10 @@ class ForkServer:
                 "grader.sandbox.inside.forkserver", str(root), stdin=theirs, stdout=subprocess.DEVNULL
             )
 
+    def warm(self, preload: Iterable[str]) -> None:
+        with self._lock, contextlib.suppress(OSError):  # `start` will say what is wrong
+            self._control.send(json.dumps({"warm": list(preload)}).encode())
+
     def start(self, preload: Iterable[str]) -> Process:
         requests, replies, output = os.pipe(), os.pipe(), os.pipe()
         theirs = [requests[0], replies[1], output[1]]
@@ -99,6 +106,9 @@ class Spawner:
 
     def __init__(self) -> None:
         self._running: dict[int, subprocess.Popen[bytes]] = {}
+
+    def warm(self, preload: Iterable[str]) -> None:
+        """Nothing is shared between these workers."""
 
     def start(self, preload: Iterable[str]) -> Process:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

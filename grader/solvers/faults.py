@@ -13,6 +13,7 @@ from grader.verdicts import Failed, NotRun
 
 IMPORTS_CHECK = "api.imports"
 
+_DROPPED_FROM_TENSORFLOW = r"not available with Keras 3|compat\.v1' has no attribute '(contrib|examples)'"
 _PYTHON_2 = "This is Python 2 code, and the course uses Python 3."
 # The first pattern found in "Type: text" gives the diagnosis.
 _DIAGNOSES = {
@@ -41,7 +42,11 @@ def from_error(error: Any, files: Mapping[str, bytes]) -> Exception:
     where, summary = show_lines(stack, files), f"{name}: {text}" if text else name
     cause = f"{stack[-1][:2]}{name}" if stack else summary
     if "Unsupported" in kinds:
-        return NotRun(f"{text} That is no mistake: grade this submission with --engine tensorflow.")
+        return NotRun(
+            f"{text.rstrip('.')}. That is no mistake: grade this submission with --engine tensorflow."
+        )
+    if re.search(_DROPPED_FROM_TENSORFLOW, text):
+        return NotRun(f"{summary}. Current TensorFlow has dropped this, so a person must judge the code.")
     if "No space left on device" in text and shutil.disk_usage(tempfile.gettempdir()).free < 1 << 24:
         return GraderError("This machine's disk is full.")
     if "Forbidden" in kinds:

@@ -26,6 +26,9 @@ def main() -> None:
             if not message:
                 break
             request = json.loads(message)
+            if "warm" in request:
+                _preload(request["warm"])
+                continue
             answer: int | str
             if "reap" in request:
                 workers.remove(request["reap"])

@@ -37,9 +37,11 @@ class Code:
 
     def failure_to_define(self, name: str) -> BaseException | None:
         """The error of the top-level statement that would have given `name` its value."""
-        return next(
-            (error for statement, error in self.failures if name in statements.bound(statement)), None
-        )
+        for wanted in (name, "*"):
+            for statement, error in self.failures:
+                if wanted in statements.bound(statement):
+                    return error
+        return None
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path)
@@ -84,7 +86,8 @@ class Code:
                 exec(compile(ast.Module([statement], []), path, "exec", flags, True), vars(module))
             except BaseException as error:
                 self.failures.append((statement, error))
-                self._notify("skipped", f"{file}, line {statement.lineno} ({type(error).__name__})")
+                if type(error).__name__ != "Unsupported":  # what tfstyle lacks is no fault of the file's
+                    self._notify("skipped", f"{file}, line {statement.lineno} ({type(error).__name__})")
             if runs_something:
                 self._notify("top level", "")
 
