@@ -20,9 +20,9 @@ from grader.verdicts import Failed, NotRun, Passed
 KAGGLE = "kaggle.csv"
 TARGETS = {"default": 0.85, "custom": 0.995}
 
-_RATES = {"square": 0.05, "log": 1.0, "hinge": 0.3}
+_RATES = {"square": 0.2, "log": 4.0, "hinge": 2.0}
 # Each a share of that rate, and whether every feature is scaled to the same spread.
-_ATTEMPTS = ((1, False), (0.1, False), (0.1, True), (0.01, True))
+_ATTEMPTS = ((1, False), (0.1, False), (0.02, False), (0.02, True))
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def gradient(trial: Trial, depth: int) -> Passed:
     finding = _explain_layer(got[index], expected[index], _clues(case)) or experiment.explain(index)
     place = "the output layer" if index == depth else f"hidden layer {index + 1}"
     if index < depth:
-        place += ", where the layers after it are right"
+        place += "; the layers after it are right"
     if finding is None and (cause := trial.first_failed("forward.outputs")):
         raise Failed(message, f"It first goes wrong in {place}.", follows=cause)
     finding = finding or explain(got[index], expected[index], _clues(case))

@@ -165,7 +165,7 @@ def stochastic(trial: Trial) -> Passed:
         recorded = as_array(recorded, "The history")
         if recorded.shape != (steps,):
             raise Failed(f"{setting}, the history has the shape {recorded.shape}, not {(steps,)}.")
-        if steps == 1:
+        if steps == 1 and not trial.first_failed("forward", "loss", "train.history"):
             whole = {"It is the error on all rows, not on the batch's.": errors.mean()}
             on_batch = errors @ uses.round() / size
             expect_close(recorded[0], on_batch, "The history's entry", Clues(lookalikes=whole))

@@ -35,7 +35,7 @@ MISTAKES = [
     mistake("no output slope", OUTPUT_SLOPE, "", ALL,
             "the output layer. The sigmoid's derivative is left out"),
     mistake("no hidden slope", HIDDEN_SLOPE, "", DEEP,
-            "hidden layer 3, where the layers after it are right. The s"),
+            "hidden layer 3; the layers after it are right. The s"),
     mistake("sigmoid twice", HIDDEN_SLOPE, " * sigmoid(a[i]) * (1 - sigmoid(a[i]))", DEEP, "applied twice"),
     mistake("wrong column dropped", "[:, :-1]", "[:, 1:]", DEEP, "drops the next layer's first column"),
     mistake("no bias gradient", GRADIENT, "delta.T @ np.c_[a[i], np.zeros(len(X))] / len(X)", ALL,
