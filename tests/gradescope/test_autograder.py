@@ -182,6 +182,16 @@ def test_training_says_which_limits_to_raise_and_needs_real_data(course, tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", [*assignments.names(), "sparse_coding+mnist_convnets"])
+def test_each_reference_scores_as_on_the_instructors_machine(name, course, quick):
+    files = solution(course.rubric(name))
+    with borrowing_libraries(course, Plan(name)) as home:
+        results = submit(home, files, "user")
+    assert results["score"] == quick.grade(*course.prepare("work", files, name)).score > 0
+    assert not [test for test in results["tests"] if "grader error" in test["name"]]
+
+
+@pytest.mark.slow
 def test_setup_builds_a_working_image_on_gradescopes_python(course):
     if not (python := oldest_python()):
         pytest.skip("it needs Python 3.10")

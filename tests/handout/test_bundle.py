@@ -11,6 +11,7 @@ from grader.course import Course
 from grader.data import source
 from grader.errors import GraderError, InputError
 from grader.handout.bundle import write_handout
+from grader.handout.sources import parts_of
 from grader.handout.template import template_files
 from grader.handout.wheel import zipped
 from grader.selfcheck.withheld import made_by_the_course
@@ -76,18 +77,21 @@ def test_it_holds_one_rubric_and_nothing_of_the_instructors(name, handout, cours
     assert any(n.endswith("tfstyle/__init__.py") for n in names)
 
 
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize(
+    "name", [*EVERY, pytest.param("sparse_coding+mnist_convnets", marks=pytest.mark.slow)]
+)
 def test_installed_it_judges_the_reference_and_the_template_as_the_grader_does(
     name, handout, python_of, course, quick, tmp_path
 ):
     rubric = course.rubric(name)
     folder = shutil.copytree(handout(name), tmp_path / "work")
+    blank = {file: text for part in parts_of(rubric) for file, text in template_files(part).items()}
     for files in ({}, solution(rubric)):
         write_folder(folder, files)
         ran = run(python_of(name), "-m", "grader", ".", "--json", tmp_path / "result.json", cwd=folder)
         assert ran.stderr == ""
         found = {c["id"]: c["score"] for c in json.loads((tmp_path / "result.json").read_text())["checks"]}
-        graded = quick.grade(*course.prepare("work", template_files(rubric) | files, name))
+        graded = quick.grade(*course.prepare("work", blank | files, name))
         assert found == {check.id: check.score for check in graded.checks}
         assert bool(graded.score) == bool(files)
 
