@@ -1,6 +1,7 @@
 """Measures each model on the hidden test labels, and scores the Kaggle file."""
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,26 +32,34 @@ class Fit:
     predictions: np.ndarray
 
 
+def _relied_on(loss: str) -> tuple[str, ...]:
+    return "data.read", "forward.scores", f"loss.{loss}", f"gradient.{loss}", "train.update"
+
+
 def _culprit(trial: Trial, loss: str) -> str | None:
-    return trial.first_failed("data.read", "forward", f"loss.{loss}", f"gradient.{loss}", "train.update")
+    return trial.first_failed(*_relied_on(loss))
+
+
+def _expect_no_loop(trial: Trial, checks: Iterable[str]) -> None:
+    """What never ended on a few rows is not given an hour."""
+    for id in checks:
+        if id in trial.results and trial.results[id].status == "timed_out":
+            raise Failed(f"It cannot be run until {id} passes.", follows=id, status="blocked")
 
 
 def _fits(trial: Trial) -> dict[tuple[str, str], Fit | Failed]:
-    """All in one worker, which reads the images once."""
+    """All in one worker, which reads the images once. After one runs out of time, no more are tried."""
     fits: dict[tuple[str, str], Fit | Failed] = {}
+    overdue: Failed | None = None
     with contextlib.closing(trial.trainer(trial.view("blur"))) as trainer:
         for method in (method for method in TARGETS if not trial.first_failed(f"data.{method}")):
             for loss in MODELS:
-                # What never ended on a few rows is not given an hour.
-                stuck = [
-                    fit for fit in fits.values() if isinstance(fit, Failed) and fit.status == "timed_out"
-                ]
-                if (culprit := _culprit(trial, loss)) and trial.results[culprit].status == "timed_out":
-                    stuck = [Failed(f"It cannot be trained until {culprit} passes.", status="blocked")]
                 try:
-                    fits[method, loss] = stuck[0] if stuck else _best_fit(trial, trainer, method, loss)
+                    _expect_no_loop(trial, _relied_on(loss))
+                    fits[method, loss] = overdue or _best_fit(trial, trainer, method, loss)
                 except Failed as failure:
                     fits[method, loss] = failure
+                    overdue = failure if failure.status == "timed_out" else overdue
     return fits
 
 
@@ -102,6 +111,7 @@ def _kaggle_predictions(trial: Trial) -> np.ndarray:
     elif "main.py" not in trial.submission.files:
         raise Failed(f"Neither {KAGGLE} nor main.py was handed in.")
     else:
+        _expect_no_loop(trial, (id for id in trial.results if not id.startswith("tf.")))
         job, command = trial.training_job(trial.view("blur")), ["main.py", DATA_FOLDER]
         run = run_program(trial.grader.sandbox, job, [command], [KAGGLE], None, trial.observations)
         if not run.written.get(KAGGLE):

@@ -121,10 +121,10 @@ def _expect_trainable(W: np.ndarray, name: str) -> None:
             f"{name} has rows that are equal.",
             "Neurons that start alike get the same gradients and stay alike: the weights must be random.",
         )
-    # Activations spread evenly between 0 and 1 have the mean 1/2 and the variance 1/12.
-    typical = np.sqrt(
-        np.mean((W[:, :-1].sum(axis=1) / 2 + W[:, -1]) ** 2 + (W[:, :-1] ** 2).sum(axis=1) / 12)
-    )
+    # Activations spread evenly between 0 and 1 have the mean 1/2 and the mean square 1/3. Of the weights'
+    # mean, only what is beyond chance counts, so that no lucky draw decides.
+    drift = max(abs(W.mean()) - 4 * W.std() / W.size**0.5, 0)
+    typical = np.hypot(W.shape[1] * drift / 2, W.std() * (W.shape[1] / 3) ** 0.5)
     if not typical < SATURATION:
         raise Failed(
             f"{name} gives summed inputs of about {typical:.3g} in size; keep them under {SATURATION}.",
