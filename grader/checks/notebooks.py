@@ -1,19 +1,20 @@
-"""Runs a whole notebook, for its runtime and its figures, and finds its written answers."""
+"""Runs a whole notebook, for its runtime and its figures."""
 
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
-from grader.handout.markers import TEXT_PROMPT
 from grader.rubric import Check
 from grader.sandbox.inside import DATA_FOLDER
 from grader.solvers import faults
 from grader.solvers.program import ProgramRun, expect_finished, run_program
 from grader.submission import notebooks
-from grader.verdicts import Failed, Passed
+from grader.verdicts import Failed, NotRun, Passed, Pending
 
 if TYPE_CHECKING:
     from grader.trial import Trial
+
+_LETTERED = re.compile(r"^#+ [^(\n]{0,20}\(([a-h])\) ?\(?(i{1,3}\b)?", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,35 @@ class Notebook:
 
     def runtime(self, id: str, points: float = 0, needs: tuple[str, ...] = ()) -> Check:
         def judge(trial: "Trial") -> Passed:
+            # An empty notebook is quick too, so only one that shows results earns points for it.
+            if points and not self._own_figures(trial):
+                message = "Run from top to bottom, the notebook draws no figure of yours."
+                raise self._nothing_drawn(trial, message, list(self.parts(trial)))
             return expect_finished(trial.once(self.run), trial.rubric.training_limits)
 
         return Check(id, f"{self.stem}.ipynb finishes in time", judge, points, needs, trains=True)
+
+    def figure(
+        self, id: str, title: str, points: float, part: str, kind: Literal["images", "curves"], least: int = 1
+    ) -> Check:
+        """The cells of a lettered part must draw so many. What they show is for the marker to judge."""
+
+        def judge(trial: "Trial") -> Passed:
+            drawn = [figure for figure in self._own_figures(trial) if getattr(figure, kind)]
+            parts, label = self.parts(trial), f"({part[0]}){part[1:]}"
+            cells = [cell for cell, found in parts.items() if f"{found} ".startswith(f"{part} ")]
+            here = [figure for figure in drawn if figure.cell in cells]
+            count = sum(getattr(figure, kind) for figure in here)
+            found = f"Part {label} draws {count} of at least {least} {kind}"
+            if count >= least:
+                return Passed(f"Drawn in cell {_listed(here)}.", count)
+            if here:
+                raise Pending(f"{found}, in cell {_listed(here)}. Is all that was asked for in them?", count)
+            if drawn and not cells:
+                raise Pending(f"No heading says {label}. Is its figure in cell {_listed(drawn)}?")
+            raise self._nothing_drawn(trial, f"{found}.", cells or list(parts))
+
+        return Check(id, title, judge, points, trains=True)
 
     def run(self, trial: "Trial") -> ProgramRun:
         self._expect_handed_in(trial)
@@ -71,27 +98,62 @@ class Notebook:
         name = f"{self.stem}.ipynb"
         if name not in trial.submission.files:  # it came as a module
             return []
-        return [
-            (cell.cell_type, cell.source) for cell in notebooks.read(name, trial.submission.files[name]).cells
-        ]
+        return _cells(name, trial.submission.files[name])
 
-    def own_text(self, trial: "Trial", template: bytes) -> dict[int, str]:
-        """By cell, the lines of text that the template notebook does not have."""
-        given = {
-            line.strip()
-            for cell in notebooks.read("template", template).cells
-            for line in cell.source.splitlines()
-        }
-        own = {
-            number: "\n".join(
-                line for line in source.splitlines() if line.strip() not in (*given, TEXT_PROMPT)
-            )
-            for number, (kind, source) in enumerate(trial.once(self.cells), 1)
-            if kind != "code"
-        }
-        return {number: text for number, text in own.items() if re.search(r"\w", text)}
+    def template_files(self, trial: "Trial") -> dict[str, bytes]:
+        """Those of this notebook's own assignment, also in a hand-in of several."""
+        from grader.handout.template import template_files
+
+        parts = trial.rubric.parts or (trial.rubric,)
+        return template_files(next(part for part in parts if f"{self.stem}.ipynb" in part.files))
+
+    def template(self, trial: "Trial") -> list[tuple[str, str]]:
+        """The template's cells."""
+        return _cells("template", self.template_files(trial)[f"{self.stem}.ipynb"])
+
+    def parts(self, trial: "Trial") -> dict[int, str]:
+        """By cell, the lettered heading that it stands under: "c", "b ii", or "" before the first."""
+        found, part = {}, ""
+        for number, (kind, source) in enumerate(trial.once(self.cells), 1):
+            for letter, numeral in _LETTERED.findall(source) if kind == "markdown" else ():
+                part = f"{letter} {numeral}".strip()
+            found[number] = part
+        return found
+
+    def _own_cells(self, trial: "Trial") -> list[int]:
+        """The code cells that are not the template's. With none, the notebook need not run."""
+        cells, given = trial.once(self.cells), trial.once(self.template)
+        own = [n for n, cell in enumerate(cells, 1) if cell[0] == "code" and cell not in given]
+        if not own:
+            problem = "has no code of yours yet" if cells else "was not handed in as a notebook"
+            raise Failed(f"{self.stem}.ipynb {problem}.", cause=f"{self.stem} {problem}")
+        return own
+
+    def _own_figures(self, trial: "Trial") -> list[Figure]:
+        """Before the first lettered heading there is only what was given, even if it has been edited."""
+        own, parts = self._own_cells(trial), self.parts(trial)
+        lettered = any(parts.values())
+        return [f for f in self.figures(trial) if f.cell in own and (parts[f.cell] or not lettered)]
+
+    def _nothing_drawn(self, trial: "Trial", message: str, cells: list[int]) -> Exception:
+        """Blames the first of these cells that raised."""
+        for error in self.errors(trial):
+            if isinstance(error, NotRun):
+                return error
+            cited = re.findall(r", cell (\d+),", getattr(error, "where", None) or "")
+            if isinstance(error, Failed) and cited and int(cited[0]) in cells:
+                return replace(error, message=f"{message} Cell {cited[0]} stopped. {error.message}")
+        return Failed(message, "Saved outputs do not count: the code itself must draw it, with matplotlib.")
 
     def _expect_handed_in(self, trial: "Trial") -> None:
         if f"{self.stem}.py" not in trial.submission.files:
             message = f"The code of {self.stem} was not handed in."
             raise Failed(message, cause=f"Missing: {message}")
+
+
+def _cells(name: str, content: bytes) -> list[tuple[str, str]]:
+    return [(cell.cell_type, cell.source.strip()) for cell in notebooks.read(name, content).cells]
+
+
+def _listed(figures: list[Figure]) -> str:
+    return ", ".join(map(str, sorted({figure.cell for figure in figures})[:12]))

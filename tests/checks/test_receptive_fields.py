@@ -1,4 +1,4 @@
-"""The measures on atoms of known form. Learned codebooks are in tests/notebook_references."""
+"""The measures on atoms of known form. Learned codebooks are in tests/assignments/sparse_coding."""
 
 import numpy as np
 import pytest

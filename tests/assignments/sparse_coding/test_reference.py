@@ -4,10 +4,11 @@ import pytest
 from grader.checks.receptive_fields import REQUIRED_SHARE, judge
 from grader.data import natural_images
 from grader.data.source import Source
+from tests.assignments.notebook_work import definitions
 
 
 @pytest.fixture(scope="module")
-def notebook(definitions):
+def notebook():
     return definitions("sparse_coding")
 
 

@@ -6,12 +6,13 @@ import pytest
 from scipy import ndimage
 
 import tfstyle as tf
+from tests.assignments.notebook_work import definitions
 
 ORIGINAL = 857_738
 
 
 @pytest.fixture(scope="module")
-def notebook(definitions):
+def notebook():
     return definitions("mnist_convnets")
 
 

@@ -1,0 +1,92 @@
+"""Trains models from scratch with the grader's copy of the given loop. No worker sees a held-out label."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from grader.assignments.mnist_convnets import models, probes
+from grader.checks.accuracy import expect_accuracy
+from grader.checks.answers import as_array, as_dict
+from grader.checks.notebooks import Notebook
+from grader.solvers.base import Solver
+from grader.solvers.live import LiveSolver, ReferenceSolver
+from grader.submission.arrange import arrange
+from grader.trial import Trial
+from grader.verdicts import Failed, Passed, Pending
+
+DATASET = "mnist"
+ALL_DIGITS, BEST_EPOCHS = 60_000, 2
+FEW_DIGITS, ROBUST_EPOCHS = 10_000, 3
+_TRANSFORMED_ROWS = 5_000  # so an accuracy's standard error is at most 0.7 points
+_CEILING = 0.998  # beyond the best published single networks
+_UNTRAINED_CEILING = 0.5
+
+notebook = Notebook(probes.MODULE, (DATASET,))
+
+
+def _trainer(
+    trial: Trial, kind: type[LiveSolver], files: Mapping[str, bytes]
+) -> contextlib.closing[LiveSolver]:
+    loop = {f"{probes.TRAINING}.py": trial.rubric.given_files()["training.py"]}
+    job = replace(trial.training_job(trial.view(DATASET)), files={**files, **loop})
+    return contextlib.closing(
+        kind(trial.grader.sandbox, job, trial.observations if kind is LiveSolver else None)
+    )
+
+
+def _seed(trial: Trial) -> int:
+    """The same for a whole class, so that all are held against the same original."""
+    return trial.grader.secret.derive("convnets") % (1 << 31)
+
+
+def _predictions(
+    trial: Trial, solver: Solver, name: str, labels: np.ndarray, count: int, epochs: int, images: Any = None
+) -> np.ndarray:
+    answer = solver.ask(probes.train, name, count, epochs, _seed(trial), images)
+    reply = as_dict(answer, ["untrained", "trained"], name)
+    untrained, trained = (as_array(reply[key], name).ravel() for key in ("untrained", "trained"))
+    if len(trained) != len(labels) or not 0 < len(untrained) <= len(labels):
+        raise Failed(f"{name} gave {len(trained):,} predictions for {len(labels):,} digits.")
+    if (known := float(np.mean(untrained == labels[: len(untrained)]))) > _UNTRAINED_CEILING:
+        raise Pending(f"{name} reads {known:.0%} of the digits before it is trained. Does it load weights?")
+    return trained
+
+
+def best(trial: Trial) -> Passed:
+    held_out = trial.view(DATASET).held_out
+    with _trainer(trial, LiveSolver, trial.job.files) as student:
+        predictions = _predictions(trial, student, "best_model", held_out.labels, ALL_DIGITS, BEST_EPOCHS)
+    return expect_accuracy(trial, predictions, held_out, "test", DATASET, _CEILING)
+
+
+def robust(trial: Trial) -> Passed:
+    """The digits are transformed, and the original is trained, in a worker that has only the template."""
+    held_out = trial.view(DATASET).held_out
+    rows = held_out.splits["test"][:_TRANSFORMED_ROWS]
+    labels, template = (
+        held_out.labels[rows],
+        arrange("template", notebook.template_files(trial), trial.rubric),
+    )
+
+    def accuracy(solver: Solver, name: str) -> float:
+        predictions = _predictions(trial, solver, name, labels, FEW_DIGITS, ROBUST_EPOCHS, images)
+        return float(np.mean(predictions == labels))
+
+    with _trainer(trial, ReferenceSolver, template.files) as given:
+        images = given.ask(probes.transformed_test, rows, _seed(trial))
+        with _trainer(trial, LiveSolver, trial.job.files) as student:
+            own = accuracy(student, "robust_model")
+        original = accuracy(given, "original_model")
+    found = (
+        f"On {len(rows):,} transformed digits, robust_model has {own:.1%} and the original {original:.1%}: "
+        f"a gain of {100 * (own - original):.1f} points"
+    )
+    if own - original < trial.threshold(DATASET) - 1e-9:
+        raise Failed(f"{found}. At least {100 * trial.threshold(DATASET):g} are needed.", measured=own)
+    if "is_training" in models.working(trial, "robust_model").before_weights:
+        doubt = "But it prepares the images differently in training: does that distort the training digits?"
+        raise Pending(f"{found}. {doubt}", own)
+    return Passed(f"{found}.", own)

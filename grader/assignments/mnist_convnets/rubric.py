@@ -1,0 +1,126 @@
+"""The marking scheme: 60 points, by the handout's lettered parts."""
+
+from functools import partial
+
+from grader.assignments.mnist_convnets import counting, learning, models
+from grader.assignments.mnist_convnets.learning import notebook
+from grader.assignments.mnist_convnets.probes import MODULE
+from grader.assignments.mnist_convnets.pytorch import not_run_for_pytorch
+from grader.checks.notebook_reports import printed, written
+from grader.checks.signatures import signature
+from grader.rubric import Check, HandIn, Rubric
+
+rubric = Rubric(
+    "mnist_convnets",
+    "Convolutional networks for MNIST",
+    files=("mnist_convnets.ipynb",),
+    given=("training.py",),
+    imports=("numpy", "scipy", "sklearn", "skimage", "tfstyle"),
+    datasets=("mnist",),
+    preload=("tfstyle",),
+    hand_in=HandIn(documents=("*.pdf",)),
+)
+
+rubric.add(
+    signature("api.count_parameters", f"{MODULE}.count_parameters(model)"),
+    *(signature(f"api.{name}", f"{MODULE}.{name}(images, is_training)") for name in models.NAMES),
+)
+
+# (a) The original model
+COUNT = ("api.count_parameters",)
+rubric.add(
+    Check("count.parameters", "The number of parameters", counting.parameters, 3, COUNT),
+    Check("count.trainable", "Only trainable numbers count", counting.only_trainable, 1, COUNT),
+    Check("count.repeatable", "Earlier models do not count", counting.repeatable, 1, COUNT),
+    notebook.figure("figure.errors", "(a) Training and validation error by epoch", 2, "a", "curves", 2),
+    notebook.figure("figure.filters", "(a) The first layer's filters", 1, "a", "images"),
+    written(
+        notebook,
+        "report.original",
+        "(a) Parameters, curves and filters",
+        4,
+        r"\(a\)",
+        f"Does the count by hand come to {models.ORIGINAL_PARAMETERS:,}? Are the curves and the 32 filters "
+        "shown and read rightly? Is the model saved, reloaded and trained on?",
+    ),
+)
+
+# (b) i. Half and double the parameters
+for size, share in ("half", 0.5), ("double", 2):
+    name = f"{size}_model"
+    parameters = partial(models.has_parameters, name=name, share=share)
+    layers = partial(models.same_layers, name=name)
+    rubric.add(
+        Check(f"size.{size}", f"{name} has {size} the parameters", parameters, 2, (f"api.{name}",)),
+        Check(f"depth.{size}", f"{name} keeps the layers", layers, 1, (f"api.{name}",)),
+    )
+rubric.add(
+    notebook.figure("figure.sizes", "(b) i. Both sizes' errors by epoch", 2, "b i", "curves", 4),
+    written(
+        notebook,
+        "report.sizes",
+        "(b) i. What size is worth",
+        3,
+        r"\(b\) ?\(?i\b",
+        "Is more than one way tried for each size, and are the results reported and compared?",
+    ),
+)
+
+# (b) ii. A deeper network, and iii. the best
+DEEPER = ("api.deeper_model",)
+rubric.add(
+    Check("depth.deeper", "deeper_model has more layers", models.deeper, 2, DEEPER),
+    Check("size.deeper", "deeper_model has about as many parameters", models.deeper_size, 2, DEEPER),
+    notebook.figure("figure.deeper", "(b) ii. The deeper model's errors by epoch", 1, "b ii", "curves", 2),
+    written(
+        notebook,
+        "report.deeper",
+        "(b) ii. What depth is worth",
+        3,
+        r"\(b\) ?\(?ii\b",
+        "Is the design described, and compared with the original?",
+    ),
+    Check("model.best", "best_model runs", partial(models.builds, name="best_model"), 0, ("api.best_model",)),
+    Check("accuracy.best", "best_model on all the digits", learning.best, 6, ("model.best",), True, 0.985),
+    written(
+        notebook,
+        "report.best",
+        "(b) iii. The choice of the best model",
+        2,
+        r"\(b\) ?\(?iii\b",
+        "Was it chosen on validation digits and trained on all 60,000, and is its test error reported?",
+    ),
+)
+
+# (c) Turned, shifted and scaled digits
+rubric.add(
+    notebook.figure("figure.transformed", "(c) Transformed digits beside their originals", 2, "c", "images"),
+    Check(
+        "model.robust", "robust_model runs, on undistorted digits", models.robust, 0, ("api.robust_model",)
+    ),
+    Check(
+        "accuracy.robust",
+        "robust_model beats the original on transformed digits",
+        learning.robust,
+        11,
+        ("model.robust",),
+        trains=True,
+        threshold=0.10,
+    ),
+    written(
+        notebook,
+        "report.robust",
+        "(c) Handling variability",
+        5,
+        r"\(c\)",
+        "Is the original's fall measured and explained? Are ideas compared on a validation set, "
+        "and the result given on the test set? Is it the architecture that changed, not the training digits?",
+    ),
+)
+
+rubric.add(
+    notebook.runtime("runtime.mnist_convnets", 2),
+    printed(notebook, "report.mnist_convnets_pdf", 1, about=r"convolutional|conv2d|original.model"),
+    Check("advice.models", "The models give plain, steady scores", models.sound_scores),
+)
+rubric.checks = [not_run_for_pytorch(c) if not c.id.startswith("report.") else c for c in rubric.checks]

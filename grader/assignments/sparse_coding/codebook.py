@@ -1,0 +1,81 @@
+"""Part (c): the codebook that learn_codebook finds for the grader's patches of natural images."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from grader.assignments.sparse_coding import algebra, probes
+from grader.assignments.sparse_coding.learning import as_codebook
+from grader.checks import receptive_fields
+from grader.trial import Trial
+from grader.verdicts import Failed, Passed
+
+DATASET = "natural_images"
+ATOMS, LAM, STEPS, BATCH, STEP_SIZE = 128, 0.4, 300, 128, 3.0
+_TRAINING_PATCHES, _HELD_OUT_PATCHES = 30_000, 2_000
+_ITERATIONS = 150
+
+
+def patches(trial: Trial, split: str, count: int) -> np.ndarray:
+    from grader.data import natural_images
+
+    return natural_images.patches(trial.source(DATASET), split, count, trial.rng(f"{split} patches"))
+
+
+def learned(trial: Trial) -> np.ndarray:
+    """A gradient or a penalty that is only off by a factor has been paid for, so the settings undo it."""
+    lam, step_size = LAM, STEP_SIZE
+    with contextlib.suppress(Failed):
+        step_size /= algebra.gradient_factor(trial)
+        lam /= algebra.penalty_factor(trial, d=144, L=ATOMS, b=BATCH) or 1
+    training = patches(trial, "train", _TRAINING_PATCHES)
+    with contextlib.closing(trial.trainer(trial.view(DATASET))) as student:
+        answer = student.ask(probes.learn, training, ATOMS, lam, STEPS, BATCH, step_size)
+    return as_codebook(answer, (len(training), ATOMS))
+
+
+def least_objective(V: np.ndarray, X: np.ndarray) -> float:
+    """What the best coefficients reach once the atoms have length 1, by accelerated proximal descent."""
+    V = np.nan_to_num(V / np.hypot.reduce(V), nan=0, posinf=0, neginf=0).astype(np.float32)
+    gram, drive = V.T @ V, V.T @ X.astype(np.float32)
+    rate = 1 / max(float(np.linalg.eigvalsh(gram)[-1]), 1)
+    codes = ahead = np.zeros_like(drive)
+    for step in range(_ITERATIONS):
+        moved = ahead + rate * (drive - gram @ ahead)
+        previous, codes = codes, moved - moved.clip(-rate * LAM, rate * LAM)
+        ahead = codes + step / (step + 3) * (codes - previous)
+    gain = np.sum(codes * (drive - gram @ codes / 2 - LAM * np.sign(codes)), dtype=np.float64)
+    return float(np.vdot(X, X) / 2 - gain) / X.shape[1]
+
+
+def codes_well(trial: Trial) -> Passed:
+    """The yardsticks are made from the same images, so one threshold serves for any of them."""
+    V, held_out = trial.once(learned), patches(trial, "test", _HELD_OUT_PATCHES)
+    own = least_objective(V, held_out)
+    sample = patches(trial, "train", _TRAINING_PATCHES)
+    unlearned = sample[:, :ATOMS], np.linalg.eigh(sample @ sample.T)[1][:, -ATOMS:]
+    ratio, limit = own / min(least_objective(other, held_out) for other in unlearned), trial.threshold()
+    found = (
+        f"Its objective on held-out patches is {own:.3f}: {ratio:.1%} of the best that raw patches "
+        "or principal components reach"
+    )
+    if not ratio <= limit:
+        raise _failure(
+            trial, f"{found}. At most {limit:.0%} is needed.", ratio if math.isfinite(ratio) else None
+        )
+    return Passed(f"{found}.", ratio)
+
+
+def like_simple_cells(trial: Trial) -> Passed:
+    fields, least = receptive_fields.judge(trial.once(learned)), trial.threshold()
+    found = f"{fields.share:.0%} of its atoms are localised, oriented and band-pass at once"
+    if fields.share < least:
+        weakest = f"Only {fields.shares[fields.weakest]:.0%} are {fields.weakest}."
+        raise _failure(trial, f"{found}; {least:.0%} are needed. {weakest}", fields.share)
+    return Passed(f"{found}.", fields.share)
+
+
+def _failure(trial: Trial, message: str, measured: float | None) -> Failed:
+    earlier = trial.first_failed("coding.encode", "gradient", "sgd.steps", "sgd.batches", "codebook")
+    return Failed(message, measured=measured, follows=earlier)

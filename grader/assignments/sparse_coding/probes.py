@@ -1,0 +1,162 @@
+"""The questions put to the sparse-coding notebook. They run in the worker."""
+
+import contextlib
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+Code = Callable[[str], Any]
+
+MODULE = "sparse_coding"
+# Where a step's codebook and batch can be seen, the surest first: a loop may encode more to watch itself.
+_SEEN_IN = ("update_codebook", "codebook_gradient", "encode", "fit")
+_STEPS_REDONE = 3
+LASSO_SETTINGS = ("alpha", "fit_intercept", "positive", "max_iter")
+
+
+def _other_update(V: Any, X: Any, A: Any, step_size: float, *_: Any, **__: Any) -> Any:
+    turned = V + step_size * np.tanh(X @ A.T)
+    return turned / np.hypot.reduce(turned)
+
+
+# Other rules with the same shapes. A right loop runs on them as it does on the real ones.
+_STAND_INS: dict[str, Callable[..., Any]] = {
+    "encode": lambda V, X, lam, *_, **__: np.tanh(V.T @ X) / (1 + lam),
+    "codebook_gradient": lambda V, X, A, *_, **__: -np.tanh(X @ A.T),
+    "update_codebook": _other_update,
+}
+
+
+def _fresh(code: Code, replacements: dict[str, Any]) -> dict[str, Any]:
+    """The notebook's names, with nothing left over from earlier questions."""
+    sys.modules.pop(MODULE, None)
+    names: dict[str, Any] = code(MODULE).__dict__
+    names.update(replacements)
+    return names
+
+
+@contextlib.contextmanager
+def _lasso_fits(note: Callable[[Any, Any, Any], None]) -> Iterator[None]:
+    from sklearn.linear_model import Lasso
+
+    original = Lasso.fit
+
+    def fit(lasso: Any, X: Any, y: Any, *arguments: Any, **keywords: Any) -> Any:
+        note(lasso, X, y)
+        return original(lasso, X, y, *arguments, **keywords)
+
+    Lasso.fit = fit
+    try:
+        yield
+    finally:
+        Lasso.fit = original
+
+
+def call(code: Code, name: str, arguments: list[Any], answers: dict[str, Any]) -> Any:
+    """The functions in `answers` return what is given there, so that their mistakes cost nothing here."""
+    _fresh(code, {other: lambda *_, value=value, **__: value.copy() for other, value in answers.items()})
+    before = arguments[0].copy()
+    value = code(f"{MODULE}.{name}")(*arguments)
+    return {"value": value, "changed": not np.array_equal(before, arguments[0])}
+
+
+def encode(code: Code, V: np.ndarray, X: np.ndarray, lam: float) -> Any:
+    """The coefficients, and the settings of each fit that was made."""
+    fits = []
+
+    def note(lasso: Any, design: Any, targets: Any) -> None:
+        plain = np.shape(design) == V.shape and np.allclose(design, V, atol=1e-5)
+        settings = {name: float(getattr(lasso, name)) for name in LASSO_SETTINGS}
+        fits.append({**settings, "plain": float(plain), "targets": float(np.size(targets))})
+
+    _fresh(code, {})
+    with _lasso_fits(note):
+        return {"value": code(f"{MODULE}.encode")(V.copy(), X, lam), "fits": fits}
+
+
+def learn(code: Code, patches: np.ndarray, *settings: Any) -> Any:
+    _fresh(code, {})
+    return code(f"{MODULE}.learn_codebook")(patches, *settings)
+
+
+def watch_steps(
+    code: Code, patches: np.ndarray, settings: list[Any], step_size: Any, replaced: list[str]
+) -> Any:
+    """Each step's codebook and batch, and where the notebook's own functions lead from the first ones.
+
+    `settings` are num_atoms, lam, num_steps and batch_size. A list of step sizes is passed as a function.
+    """
+    names = _fresh(code, {name: _STAND_INS[name] for name in replaced})
+    seen: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in _SEEN_IN}
+
+    def note(name: str, V: Any, X: Any) -> None:
+        V, X, earlier = np.array(V, float), np.array(X, float), seen[name]
+        if X.ndim == 1 or X.shape[1:] == (1,):  # patch by patch: those with one codebook are one batch
+            X = X.reshape(-1, 1)
+            if earlier and np.array_equal(earlier[-1][0], V) and earlier[-1][1].shape[1] < settings[3]:
+                X = np.hstack([earlier.pop()[1], X])
+        earlier.append((V, X))
+
+    def watched(name: str, function: Any) -> Any:
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
+            note(name, *[*arguments, *(keywords[key] for key in "VX" if key in keywords), 0, 0][:2])
+            return function(*arguments, **keywords)
+
+        return wrapper
+
+    own = {name: code(f"{MODULE}.{name}") for name in _STAND_INS}
+    names.update({name: watched(name, function) for name, function in own.items()})
+    sizes = step_size if isinstance(step_size, list) else [step_size] * _STEPS_REDONE
+    schedule = (lambda step: sizes[int(step) % len(sizes)]) if sizes is step_size else step_size
+    with _lasso_fits(lambda _, V, X: note("fit", V, X)):
+        value = code(f"{MODULE}.learn_codebook")(patches, *settings, schedule)
+    names.update(own)
+    steps = next((list(found) for found in seen.values() if found), [])[:200]
+
+    redone = []
+    with contextlib.suppress(Exception):  # a step that cannot be redone is judged as a wrong one
+        for (V, X), size in zip(steps[:_STEPS_REDONE], sizes, strict=False):
+            A = own["encode"](V.copy(), X.copy(), settings[1])
+            redone.append(own["update_codebook"](V.copy(), X.copy(), A, size))
+    return {"value": value, "steps": steps, "redone": redone}
+
+
+def count_lines(code: Code, runs: list[list[Any]], replaced: list[str]) -> Any:
+    """For each run of learn_codebook, how often each line of the notebook ran, or called Python code.
+
+    `encode` is left out, since it has a check of its own.
+    """
+    names = _fresh(code, {name: _STAND_INS[name] for name in replaced})
+    learn_codebook, file = code(f"{MODULE}.learn_codebook"), names["__file__"]
+    counts: Counter[str] = Counter()
+
+    def on_line(frame: FrameType, event: str, _: Any) -> Any:
+        counts[f"{frame.f_lineno} runs"] += event == "line"
+        return on_line
+
+    def on_call(frame: FrameType, *_: Any) -> Any:
+        caller = frame.f_back
+        if caller and caller.f_code.co_name == "apply_along_axis":  # a loop, by another name
+            caller = caller.f_back
+        if not caller or not (frame.f_code.co_filename == file or caller.f_code.co_filename == file):
+            return None
+        if caller.f_code.co_filename == file:
+            if caller.f_trace is None:
+                return None
+            counts[f"{caller.f_lineno} calls"] += 1
+        return on_line if frame.f_code.co_filename == file and frame.f_code.co_name != "encode" else None
+
+    found = []
+    for arguments in [runs[0], *runs]:  # the first time, the notebook's names are still being made
+        counts.clear()
+        sys.settrace(on_call)
+        try:
+            learn_codebook(*arguments)
+        finally:
+            sys.settrace(None)
+        found.append(dict(counts))
+    return found[1:]

@@ -1,0 +1,76 @@
+import pytest
+
+from tests.assignments.notebook_work import assert_caught_alike_from_a_recording, assert_named, graded
+from tests.assignments.sparse_coding.variants import LATER_MISTAKES, MISTAKES, RETURN, RIGHT, START, TEXTBOOK
+from tests.support import failed, only, with_seed
+
+NAME = "sparse_coding"
+
+
+@pytest.mark.parametrize("style", RIGHT)
+@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
+def test_right_work_passes_however_it_is_written(quick, style, seeds):
+    for seed in range(seeds):
+        result = graded(with_seed(quick, seed), NAME, TEXTBOOK, RIGHT[style])
+        assert (failed(result, but=("report",)), result.score) == (set(), 20), seed
+
+
+@pytest.mark.parametrize("mistake", MISTAKES, ids=str)
+def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
+    assert_named(graded(quick, NAME, TEXTBOOK, mistake.edits), mistake)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mistake", MISTAKES + LATER_MISTAKES, ids=str)
+def test_a_mistake_costs_the_same_on_any_seed_and_from_a_recording(quick, mistake):
+    assert_caught_alike_from_a_recording(quick, NAME, TEXTBOOK, mistake)
+    for seed in range(10):
+        assert_named(graded(with_seed(quick, seed), NAME, TEXTBOOK, mistake.edits), mistake)
+
+
+def test_quick_checks_leave_half_an_hour_of_training_alone(quick):
+    training = "%%time\nimport time\nresult = time.sleep(1800)\n\n\ndef update_codebook("
+    assert graded(quick, NAME, TEXTBOOK, [("def update_codebook(", training)]).score == 20
+
+
+def test_a_gradient_that_fits_its_own_summed_objective_is_right(quick):
+    edits = [("(error + penalty) / X.shape[1]", "error + penalty"), (".dot(A.T) / X.shape[1]", ".dot(A.T)")]
+    assert failed(graded(quick, NAME, TEXTBOOK, edits)) == {"coding.objective"}
+
+
+@pytest.mark.parametrize(
+    "answer", ["None", "np.nan", "0", "'text'", "[], []", "np.zeros((16, 11)), [0] * 10"]
+)
+def test_empty_answers_earn_nothing(quick, answer):
+    names = ("reconstruct", "objective", "encode", "codebook_gradient", "update_codebook", "learn_codebook")
+    cells = ["import numpy as np", *(f"def {name}(*_): return {answer}" for name in names)]
+    result = graded(quick, NAME, "\n\n\n".join(cells))
+    assert failed(result) and result.score == 0
+
+
+def learned(grader, *edits):
+    result = graded(grader, NAME, TEXTBOOK, edits, rubric=only(NAME, "api", "codebook"))
+    return failed(result)
+
+
+@pytest.mark.parametrize(
+    "atoms",
+    [
+        pytest.param("np.random.randn(144, num_atoms)", marks=pytest.mark.slow),
+        pytest.param("patches[:, :num_atoms]", marks=pytest.mark.slow),
+        "np.linalg.eigh(np.cov(patches))[1][:, -num_atoms:]",
+    ],
+)
+def test_a_codebook_that_was_not_learned_fails(full, atoms):
+    edit = (START, f"V, changes = {atoms}, []\n    {RETURN}")
+    assert learned(full, edit) == {"codebook.objective", "codebook.atoms"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "edits",
+    [[], [(".dot(A.T) / X.shape[1]", ".dot(A.T)"), ("lam / V.shape[0]", "lam")]],
+    ids=["right", "scaled"],
+)
+def test_a_learned_codebook_passes_even_if_factors_are_wrong(full, edits):
+    assert learned(full, *edits) == set()
