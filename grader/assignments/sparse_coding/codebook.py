@@ -31,7 +31,7 @@ def learned(trial: Trial) -> np.ndarray:
         lam /= algebra.penalty_factor(trial, d=144, L=ATOMS, b=BATCH) or 1
     training = patches(trial, "train", _TRAINING_PATCHES)
     with contextlib.closing(trial.trainer(trial.view(DATASET))) as student:
-        answer = student.ask(probes.learn, training, ATOMS, lam, STEPS, BATCH, step_size)
+        answer = student.ask(f"{probes.MODULE}.learn_codebook", training, ATOMS, lam, STEPS, BATCH, step_size)
     return as_codebook(answer, (len(training), ATOMS))
 
 

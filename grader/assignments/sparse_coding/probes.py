@@ -31,12 +31,15 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _fresh(code: Code, replacements: dict[str, Any]) -> dict[str, Any]:
-    """The notebook's names, with nothing left over from earlier questions."""
-    sys.modules.pop(MODULE, None)
-    names: dict[str, Any] = code(MODULE).__dict__
+@contextlib.contextmanager
+def _altered(code: Code, replacements: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The notebook's names. The next question gets them anew, and its generators with them."""
+    names = code(MODULE).__dict__
     names.update(replacements)
-    return names
+    try:
+        yield names
+    finally:
+        sys.modules.pop(MODULE, None)
 
 
 @contextlib.contextmanager
@@ -58,9 +61,10 @@ def _lasso_fits(note: Callable[[Any, Any, Any], None]) -> Iterator[None]:
 
 def call(code: Code, name: str, arguments: list[Any], answers: dict[str, Any]) -> Any:
     """The functions in `answers` return what is given there, so that their mistakes cost nothing here."""
-    _fresh(code, {other: lambda *_, value=value, **__: value.copy() for other, value in answers.items()})
+    fixed = {other: lambda *_, value=value, **__: value.copy() for other, value in answers.items()}
     before = arguments[0].copy()
-    value = code(f"{MODULE}.{name}")(*arguments)
+    with _altered(code, fixed) if fixed else contextlib.nullcontext():
+        value = code(f"{MODULE}.{name}")(*arguments)
     return {"value": value, "changed": not np.array_equal(before, arguments[0])}
 
 
@@ -73,14 +77,8 @@ def encode(code: Code, V: np.ndarray, X: np.ndarray, lam: float) -> Any:
         settings = {name: float(getattr(lasso, name)) for name in LASSO_SETTINGS}
         fits.append({**settings, "plain": float(plain), "targets": float(np.size(targets))})
 
-    _fresh(code, {})
     with _lasso_fits(note):
         return {"value": code(f"{MODULE}.encode")(V.copy(), X, lam), "fits": fits}
-
-
-def learn(code: Code, patches: np.ndarray, *settings: Any) -> Any:
-    _fresh(code, {})
-    return code(f"{MODULE}.learn_codebook")(patches, *settings)
 
 
 def watch_steps(
@@ -90,7 +88,6 @@ def watch_steps(
 
     `settings` are num_atoms, lam, num_steps and batch_size. A list of step sizes is passed as a function.
     """
-    names = _fresh(code, {name: _STAND_INS[name] for name in replaced})
     seen: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in _SEEN_IN}
 
     def note(name: str, V: Any, X: Any) -> None:
@@ -108,11 +105,13 @@ def watch_steps(
 
         return wrapper
 
-    own = {name: code(f"{MODULE}.{name}") for name in _STAND_INS}
-    names.update({name: watched(name, function) for name, function in own.items()})
+    own = {
+        name: other if name in replaced else code(f"{MODULE}.{name}") for name, other in _STAND_INS.items()
+    }
     sizes = step_size if isinstance(step_size, list) else [step_size] * _STEPS_REDONE
     schedule = (lambda step: sizes[int(step) % len(sizes)]) if sizes is step_size else step_size
-    with _lasso_fits(lambda _, V, X: note("fit", V, X)):
+    spies = {name: watched(name, function) for name, function in own.items()}
+    with _altered(code, spies) as names, _lasso_fits(lambda _, V, X: note("fit", V, X)):
         value = code(f"{MODULE}.learn_codebook")(patches, *settings, schedule)
     names.update(own)
     steps = next((list(found) for found in seen.values() if found), [])[:200]
@@ -130,8 +129,7 @@ def count_lines(code: Code, runs: list[list[Any]], replaced: list[str]) -> Any:
 
     `encode` is left out, since it has a check of its own.
     """
-    names = _fresh(code, {name: _STAND_INS[name] for name in replaced})
-    learn_codebook, file = code(f"{MODULE}.learn_codebook"), names["__file__"]
+    file = code(MODULE).__file__
     counts: Counter[str] = Counter()
 
     def on_line(frame: FrameType, event: str, _: Any) -> Any:
@@ -151,12 +149,14 @@ def count_lines(code: Code, runs: list[list[Any]], replaced: list[str]) -> Any:
         return on_line if frame.f_code.co_filename == file and frame.f_code.co_name != "encode" else None
 
     found = []
-    for arguments in [runs[0], *runs]:  # the first time, the notebook's names are still being made
-        counts.clear()
-        sys.settrace(on_call)
-        try:
-            learn_codebook(*arguments)
-        finally:
-            sys.settrace(None)
-        found.append(dict(counts))
+    with _altered(code, {name: _STAND_INS[name] for name in replaced}):
+        learn_codebook = code(f"{MODULE}.learn_codebook")
+        for arguments in [runs[1], *runs]:  # the first time, the notebook's names are still being made
+            counts.clear()
+            sys.settrace(on_call)
+            try:
+                learn_codebook(*arguments)
+            finally:
+                sys.settrace(None)
+            found.append(dict(counts))
     return found[1:]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from grader.assignments.mnist_convnets import learning
@@ -91,6 +93,30 @@ def test_the_original_is_the_graders_and_must_be_beaten(full, briefly):
     edits = [("return dense(x, 10)", "return 0 * dense(x, 10)"), (POOLED, "x = 0 * x")]
     result = graded(full, NAME, TEXTBOOK, edits, rubric=only(NAME, "api", "model", "accuracy.robust"))
     assert failed(result) == {"accuracy.robust"} and "At least 10" in result["accuracy.robust"].message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("turned", "status"), [("x", "passed"), ("tf.transpose(x, [0, 2, 1, 3])", "pending")]
+)
+def test_images_that_differ_in_training_go_to_a_person(full, briefly, turned, status):
+    rubric = only(NAME, "api", "model", "accuracy.robust")
+    rubric.checks[-1] = replace(rubric.checks[-1], threshold=-1)
+    prepared = "x" if turned == "x" else f"tf.cond(training, lambda: {turned}, lambda: x)"
+    result = graded(full, NAME, TEXTBOOK, [(POOLED, f"x = {prepared}; {POOLED}")], rubric=rubric)
+    assert result["accuracy.robust"].status == status
+
+
+@pytest.mark.slow
+def test_a_model_that_has_learned_beforehand_goes_to_a_person(full, briefly):
+    fitted = (
+        "images, labels = load_mnist('dataset')[0].take(slice(5000))\n"
+        "    w = np.linalg.lstsq(images.reshape(-1, 784), np.eye(10)[labels], 1e-2)[0]\n"
+        "    return tf.matmul(tf.reshape(x, [-1, 784]), tf.Variable(w.astype('f4')))"
+    )
+    rubric = only(NAME, "api", "accuracy.best")
+    best = graded(full, NAME, TEXTBOOK, [(BEST, fitted)], rubric=rubric)["accuracy.best"]
+    assert best.status == "pending" and "before it is trained" in best.message
 
 
 @pytest.mark.real_data
