@@ -73,7 +73,7 @@ def has_parameters(trial: Trial, name: str, share: float) -> Passed:
     elif count == ORIGINAL_PARAMETERS:
         diagnosis = "It is as large as the original."
     elif largest.size > count / 2:
-        diagnosis = f"{largest.size / count:.0%} of them are in the weights of shape {largest.shape}."
+        diagnosis = f"{largest.size:,} of them are in the weights of shape {largest.shape}."
         if len(largest.shape) == 2:
             diagnosis += " Those grow with the units, with the filters before them, and with less pooling."
     raise Failed(

@@ -31,7 +31,7 @@ COUNT = ("api.count_parameters",)
 rubric.add(
     Check("count.parameters", "The number of parameters", counting.parameters, 3, COUNT),
     Check("count.trainable", "Only trainable numbers count", counting.only_trainable, 1, COUNT),
-    Check("count.repeatable", "Earlier models do not count", counting.repeatable, 1, COUNT),
+    Check("count.repeatable", "The same count on every call", counting.repeatable, 1, COUNT),
     notebook.figure("figure.errors", "(a) Training and validation error by epoch", 2, "a", "curves", 2),
     notebook.figure("figure.filters", "(a) The first layer's filters", 1, "a", "images"),
     written(
@@ -51,8 +51,8 @@ for size, share in ("half", 0.5), ("double", 2):
     parameters = partial(models.has_parameters, name=name, share=share)
     layers = partial(models.same_layers, name=name)
     rubric.add(
-        Check(f"size.{size}", f"{name} has {size} the parameters", parameters, 2, (f"api.{name}",)),
-        Check(f"depth.{size}", f"{name} keeps the layers", layers, 1, (f"api.{name}",)),
+        Check(f"size.{size}", f"Size of {name}", parameters, 2, (f"api.{name}",)),
+        Check(f"depth.{size}", f"Layers of {name}", layers, 1, (f"api.{name}",)),
     )
 rubric.add(
     notebook.figure("figure.sizes", "(b) i. Both sizes' errors by epoch", 2, "b i", "curves", 4),
@@ -69,8 +69,8 @@ rubric.add(
 # (b) ii. A deeper network, and iii. the best
 DEEPER = ("api.deeper_model",)
 rubric.add(
-    Check("depth.deeper", "deeper_model has more layers", models.deeper, 2, DEEPER),
-    Check("size.deeper", "deeper_model has about as many parameters", models.deeper_size, 2, DEEPER),
+    Check("depth.deeper", "Depth of deeper_model", models.deeper, 2, DEEPER),
+    Check("size.deeper", "Size of deeper_model", models.deeper_size, 2, DEEPER),
     notebook.figure("figure.deeper", "(b) ii. The deeper model's errors by epoch", 1, "b ii", "curves", 2),
     written(
         notebook,

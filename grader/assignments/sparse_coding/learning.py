@@ -244,7 +244,7 @@ def no_loop(trial: Trial, replaced: list[str]) -> Passed:
             if first == second > 0 and first % more == 0 and line.isdecimal():
                 raise Failed(
                     f"In every step, a line runs once for each of the {what}.",
-                    "Write it for whole matrices: reductions take an `axis`, and `@` sums over patches.",
+                    "That is a loop where a matrix expression would do. Sums and norms take an `axis`.",
                     where=show_lines([(f"{probes.MODULE}.py", int(line[:9]), "")], trial.job.files),
                 )
     return Passed()
