@@ -106,7 +106,7 @@ def expect_accuracy(
     if split == "test":
         counts = [[int(np.sum((labels == a) & (predictions == b))) for b in classes] for a in classes]
         data = {"classes": list(held_out.class_names), "counts": counts}
-        trial.exhibits.append(Exhibit("confusion", f"Confusion matrix of {trial.check.id}", data))
+        trial.exhibits.append(Exhibit("confusion", f"Confusion matrix: {trial.check.title}", data))
     found = f"{accuracy:.1%} on {len(rows):,} held-out rows of {source.title}"
     if accuracy > ceiling and source.kind == "real":
         raise Pending(f"{found} is beyond what this architecture is known to reach. Read the code.", accuracy)

@@ -37,7 +37,7 @@ class Document:
     @property
     def captions(self) -> list[str]:
         found = re.findall(
-            r"^[ \t]*(Fig(?:ure|\.)\s*\d+\s*[.:].{0,100})", self.text, re.MULTILINE | re.IGNORECASE
+            r"^[ \t]*(Fig(?:ure|\.)\s*\d+\s*[.:][^.\n]{0,70})", self.text, re.MULTILINE | re.IGNORECASE
         )
         return [caption.strip() for caption in found]
 
@@ -127,11 +127,18 @@ def findings_for_marker(trial: "Trial", accuracy_checks: Mapping[str, str]) -> s
     document = trial.once(the_report)
     captions = "".join(f"\n– {caption}" for caption in document.captions[:8]) or " none"
     notes = [f"Read {document.name}. Figure captions:{captions}", f"Embedded images: {document.images}."]
+    anywhere = [float(value) / 100 for value in re.findall(r"(\d{1,2}(?:\.\d+)?) ?%", document.text)]
     for word, check in accuracy_checks.items():
         measured = trial.results[check].measured if check in trial.results else None
         stated = _stated_accuracies(document.text, word)
         real = all(source.kind == "real" for source in trial.sources)
-        if measured is not None and real and stated and min(abs(s - measured) for s in stated) > 0.04:
+        # The final figure may stand in a table, where no words are next to it.
+        if (
+            measured is not None
+            and real
+            and stated
+            and min(abs(s - measured) for s in stated + anywhere) > 0.03
+        ):
             notes.append(
                 f"It states a {word} accuracy of {max(stated):.1%}, but {measured:.1%} was measured."
             )

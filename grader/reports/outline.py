@@ -23,6 +23,10 @@ _SECTION_TITLES = {
     "init": "First weights",
     "tf": "TensorFlow style",
     "lenet": "LeNet",
+    "sgd": "Gradient descent",
+    "figure": "Figures",
+    "count": "Counting parameters",
+    "model": "Models",
     "extra": "Extra credit",
 }
 _CONFINEMENT = {

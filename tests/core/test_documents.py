@@ -5,6 +5,8 @@ import pytest
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
+from grader.rubric import Check
+from grader.verdicts import Passed
 from tests.support import failed, grade, only
 
 BODY = "This sentence stands for what a student would write here."
@@ -81,3 +83,13 @@ def test_among_several_pdfs_the_report_is_found_or_a_person_is_asked(quick):
     text, figure = pdf([*sections(), "Figure 1: The loss against the steps taken"]), pdf(["loss"])
     assert "Figure 1: The loss" in judged(quick, my_report=text, loss=figure)["report.content"].message
     assert judged(quick, one=text, other=figure)["report.pages"].status == "pending"
+
+
+@pytest.mark.parametrize(
+    ("stated", "flagged"), [("The test accuracy was 0.71 in the end.", True), ("50.1% on test", False)]
+)
+def test_the_marker_is_told_of_a_stated_accuracy_far_from_the_measured_one(quick, stated, flagged):
+    rubric = only("two_layer_net", "report")
+    rubric.checks.insert(0, Check("accuracy.test", "", lambda _: Passed(measured=0.5)))
+    message = grade(quick, rubric, {"report.pdf": pdf([*sections(), stated])})["report.content"].message
+    assert ("71.0%, but 50.0% was measured" in message) == flagged
