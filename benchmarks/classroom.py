@@ -32,7 +32,7 @@ import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "benchmarks/peers"
-TEXTBOOK = ROOT / "tests/assignments/two_layer_net/textbook.py"
+TEXTBOOK = ROOT / "examples/two_layer_net/textbook/neural_net.py"
 JOBS = 2
 # Every third student makes one of these.
 MISTAKES = [

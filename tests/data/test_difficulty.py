@@ -13,7 +13,7 @@ from grader import paths
 from grader.data.source import load, locate, manifest, write_view
 
 REFERENCE = paths.REFERENCE / "two_layer_net"
-TEXTBOOK = Path(__file__).with_name("textbook_redo.py")
+TEXTBOOK = paths.ROOT / "examples/two_layer_net/textbook/redo.py"
 THRESHOLD = manifest("cifar10")["practice_thresholds"]["two_layer_net.accuracy"]
 MARGIN = 0.1
 

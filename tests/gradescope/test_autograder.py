@@ -214,7 +214,7 @@ def test_training_on_real_data_scores_accuracy_and_fills_the_leaderboard(course)
         reads = (
             f"try:\n    open({str(labels)!r})\nexcept OSError:\n    pass\nelse:\n    raise SystemExit(1)\n"
         )
-        redo = reads + (paths.ROOT / "tests" / "data" / "textbook_redo.py").read_text()
+        redo = reads + (paths.ROOT / "examples/two_layer_net/textbook/redo.py").read_text()
         results = submit(home, {**files, "redo.py": redo}, "user")
         assert shown(results, "accuracy.test")["score"] == 10
         assert 0.45 < results["leaderboard"][0]["value"] < 0.6

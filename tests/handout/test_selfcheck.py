@@ -163,7 +163,7 @@ def test_a_new_student_installs_it_with_pip_and_trains(handout, course, tmp_path
     assert "Next, work on forward.scores" in run(python, "-m", "grader", ".", cwd=folder).stdout
     assert run(python, "-c", "import tfstyle", cwd=folder).returncode == 0
 
-    redo = (paths.ROOT / "tests" / "data" / "textbook_redo.py").read_text()
+    redo = (paths.ROOT / "examples/two_layer_net/textbook/redo.py").read_text()
     write_folder(folder, {**solution(course.rubric(NET)), "redo.py": redo})
     assert "Next, run the checks that train" in run(python, "-m", "grader", ".", cwd=folder).stdout
     trained = run(python, "-m", "grader", ".", "--train", "--only", "accuracy", cwd=folder)

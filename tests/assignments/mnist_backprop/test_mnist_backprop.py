@@ -1,6 +1,5 @@
 import io
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +14,10 @@ from tests.support import assert_caught, edited, failed, grade, only, reference_
 
 NAME = "mnist_backprop"
 REFERENCE = reference_files(NAME)
-TEXTBOOK = {**REFERENCE, "network.py": (Path(__file__).parent / "textbook.py").read_bytes()}
+TEXTBOOK = {
+    **REFERENCE,
+    "network.py": (paths.ROOT / "examples/two_layer_net/textbook/neural_net.py").read_bytes(),
+}
 
 
 @pytest.mark.parametrize("style", ["textbook", *RIGHT])

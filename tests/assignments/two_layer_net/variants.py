@@ -1,10 +1,9 @@
 """Right and wrong ways to write the two-layer net, as edits to a textbook solution. Model-labelled."""
 
-from pathlib import Path
-
+from grader import paths
 from tests.support import Mistake
 
-TEXTBOOK = (Path(__file__).parent / "textbook.py").read_text()
+TEXTBOOK = (paths.ROOT / "examples/two_layer_net/textbook/neural_net.py").read_text()
 
 SCORES = "scores = h.dot(W2) + b2"
 PENALTY = "loss += 0.5 * reg * (np.sum(W1 * W1) + np.sum(W2 * W2))"
