@@ -1,5 +1,6 @@
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ NAME = "mnist_backprop"
 REFERENCE = reference_files(NAME)
 TEXTBOOK = {
     **REFERENCE,
-    "network.py": (paths.ROOT / "examples/two_layer_net/textbook/neural_net.py").read_bytes(),
+    "network.py": (Path(__file__).parent / "textbook.py").read_bytes(),
 }
 
 
