@@ -85,7 +85,7 @@ def assert_caught(grader, rubric, right_files, mistake):
     file = mistake.file or load_rubric(rubric).files[0]
     files = {**right_files, file: edited(right_files[file], *mistake.edits)}
     live = grade(grader, rubric, files, reference=grader.reference(load_rubric(rubric)))
-    assert failed(live, mistake.ignored) == mistake.costs
+    assert failed(live, mistake.ignored) == mistake.costs, failed(live, mistake.ignored)
     said = " ".join(f"{live[id].message} {live[id].diagnosis}" for id in sorted(mistake.costs))
     assert mistake.says in said
     assert grade(grader, rubric, files, reference=recording(grader, rubric)).checks == live.checks

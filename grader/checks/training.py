@@ -59,7 +59,7 @@ Train = Callable[[Settings], Run]
 
 _START = Settings()
 _LOOSELY = 0.05
-_STILL = "training changes no parameter"
+_STILL, _SOME_STILL = "training changes no parameter", "training leaves a parameter out"
 
 
 def expect_rate_honoured(train: Train) -> Passed:
@@ -72,7 +72,11 @@ def expect_rate_honoured(train: Train) -> Passed:
             _moves_at_rate_zero(train, _START) or diagnosis,
         )
     if still := [name for name, move in one.moves.items() if not move.any()]:
-        raise Failed(f"A step left {' and '.join(still)} unchanged.", "Every parameter needs its update.")
+        raise Failed(
+            f"A step left {' and '.join(still)} unchanged.",
+            "Every parameter needs its update.",
+            cause=_SOME_STILL,
+        )
     # Other optimisers scale their steps in ways of their own; only plain descent has one right length.
     if one.gradient is not None and matches(
         train(replace(_START, steps=2)).distance, 2 * one.distance, _LOOSELY
@@ -112,7 +116,7 @@ def expect_decay_honoured(train: Train) -> Passed:
 def expect_batch_size_honoured(train: Train) -> Passed:
     for size in (3, 6):
         single = Settings("own input", count=61, batch_size=size)
-        run = expect_movement(train, single)
+        run = _showing_rows(train, single)
         # If one step was asked for and more were taken, that is the step count's mistake.
         steps = max(run.losses_recorded or 1, 1)
         if steps > 1 and size < run.rows_used <= steps * size:
@@ -151,7 +155,7 @@ def expect_reg_honoured(train: Train) -> Passed:
     """Only the penalty moves the weights of an input that is always zero."""
     plain = Settings("own input", count=61, batch_size=3)
     without, weak, strong = (
-        expect_movement(train, replace(plain, reg=reg)).input_moves[-1] for reg in (0.0, 0.2, 0.4)
+        _showing_rows(train, replace(plain, reg=reg)).input_moves[-1] for reg in (0.0, 0.2, 0.4)
     )
     if np.array_equal(without, weak) and np.array_equal(weak, strong):
         raise Failed(
@@ -196,6 +200,14 @@ def expect_movement(train: Train, settings: Settings = _START) -> Run:
             "No step is taken." if run.losses_recorded == 0 else "The updates do not reach the parameters."
         )
         raise Failed(f"Training for {settings.steps} step(s) changed no parameter.", taken, cause=_STILL)
+    return run
+
+
+def _showing_rows(train: Train, settings: Settings) -> Run:
+    run = expect_movement(train, settings)
+    if not run.input_moves.any():
+        message = "This cannot be seen while the first layer's weights stand still."
+        raise Failed(message, cause=_SOME_STILL, status="blocked")
     return run
 
 

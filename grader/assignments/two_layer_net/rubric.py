@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from grader.assignments.two_layer_net import learning, network, probes
+from grader.assignments.two_layer_net import backward, extras, forward, learning, loss, probes
 from grader.assignments.two_layer_net.learning import trainer
 from grader.checks import documents, training
 from grader.checks.accuracy import Program
@@ -37,15 +37,15 @@ rubric.add(
 
 LOSS, PREDICT, TRAIN = (("api.constructor", f"api.{method}") for method in ("loss", "predict", "train"))
 rubric.add(
-    Check("forward.scores", "Class scores", network.scores, 8, LOSS),
-    Check("loss.data", "Mean cross-entropy", network.data_loss, 6, LOSS),
-    Check("loss.penalty", "L2 penalty", network.penalty, 4, LOSS),
-    Check("gradient.W1", "Gradient of W1", partial(network.gradient, name="W1"), 6, LOSS),
-    Check("gradient.b1", "Gradient of b1", partial(network.gradient, name="b1"), 3, LOSS),
-    Check("gradient.W2", "Gradient of W2", partial(network.gradient, name="W2"), 6, LOSS),
-    Check("gradient.b2", "Gradient of b2", partial(network.gradient, name="b2"), 3, LOSS),
-    Check("gradient.penalty", "Gradient of the penalty", network.penalty_gradient, 4, LOSS),
-    Check("predict.labels", "Predicted classes", network.predictions, 5, PREDICT),
+    Check("forward.scores", "Class scores", forward.scores, 8, LOSS),
+    Check("loss.data", "Mean cross-entropy", loss.data_loss, 6, LOSS),
+    Check("loss.penalty", "L2 penalty", loss.penalty, 4, LOSS),
+    Check("gradient.W1", "Gradient of W1", partial(backward.gradient, name="W1"), 6, LOSS),
+    Check("gradient.b1", "Gradient of b1", partial(backward.gradient, name="b1"), 3, LOSS),
+    Check("gradient.W2", "Gradient of W2", partial(backward.gradient, name="W2"), 6, LOSS),
+    Check("gradient.b2", "Gradient of b2", partial(backward.gradient, name="b2"), 3, LOSS),
+    Check("gradient.penalty", "Gradient of the penalty", backward.penalty_gradient, 4, LOSS),
+    Check("predict.labels", "Predicted classes", forward.predictions, 5, PREDICT),
     Check("train.steps", "Number of steps", lambda t: training.expect_steps_honoured(trainer(t)), 2, TRAIN),
     Check("train.rate", "Learning rate", lambda t: training.expect_rate_honoured(trainer(t)), 2, TRAIN),
     Check(
@@ -90,11 +90,12 @@ rubric.add(
 )
 
 GRADIENTS = ("forward.scores", "loss.data", "gradient.W1", "gradient.b1", "gradient.W2", "gradient.b2")
+STEPS = ("train.steps", "train.rate")
 for name, title, judge, needs in (
-    ("momentum", "Momentum", learning.momentum, ("train.steps",)),
-    ("dropout", "Dropout", learning.dropout, (*GRADIENTS, "train.steps")),
-    ("initialisation", "He initialisation", learning.he_initialisation, ("api.constructor",)),
-    ("activation", "Leaky ReLU", learning.leaky_relu, GRADIENTS),
+    ("momentum", "Momentum", extras.momentum, STEPS),
+    ("dropout", "Dropout", extras.dropout, (*GRADIENTS, *STEPS)),
+    ("initialisation", "He initialisation", extras.he_initialisation, ("api.constructor",)),
+    ("activation", "Leaky ReLU", extras.leaky_relu, GRADIENTS),
 ):
     shown = partial(documents.in_the_report, question="Does it show this extra's effect on the results?")
     rubric.add(
@@ -105,7 +106,5 @@ for name, title, judge, needs in (
 RANKING = "The class decides this: 20 points for the best test accuracy, 10 for ranks 2 to 5."
 rubric.add(
     by_a_person("extra.rank", "Rank in the class", 20, RANKING, needs="accuracy.test"),
-    Check(
-        "advice.large_scores", "The loss survives large scores", network.large_scores, needs=("loss.data",)
-    ),
+    Check("advice.large_scores", "The loss survives large scores", loss.large_scores, needs=("loss.data",)),
 )

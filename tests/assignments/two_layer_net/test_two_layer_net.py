@@ -66,3 +66,11 @@ def extra(name, old, new, says):
 )
 def test_extra_credit_is_judged_by_behaviour(quick, mistake):
     assert_caught(quick, NAME, reference_files(NAME), mistake)
+
+
+@pytest.mark.parametrize(
+    "slip", [("0.5 * reg * (np", "reg * (np"), ("* (np.vdot(W1, W1) +", "* np.vdot(W1, W1) + (")]
+)
+def test_a_slip_in_the_penalty_costs_no_extra_credit(quick, slip):
+    mistake = Mistake("", [slip], {"loss.penalty"}, "", ignored=())
+    assert_caught(quick, NAME, reference_files(NAME), mistake)

@@ -204,3 +204,27 @@ MISTAKES = [
         "fractions",
     ),
 ]
+
+# Written by a model that had seen neither the rubric nor the diagnosis: those that were at first missed,
+# unnamed or misnamed.
+MISTAKES += [
+    Mistake("every label", [("p[range(N), y]).sum() / N", "p[:, y]).mean()")], {"loss.data"}, "every label"),
+    Mistake(
+        "norms",
+        [("np.sum(W1 * W1) + np.sum(W2 * W2)", "np.linalg.norm(W1) + np.linalg.norm(W2)")],
+        {"loss.penalty"},
+        "not squared",
+    ),
+    Mistake(
+        "parentheses", [("* (np.sum(W1 * W1) +", "* np.sum(W1 * W1) + (")], {"loss.penalty"}, "parentheses"
+    ),
+    Mistake("mask from the gradient", [("z <= 0", "dh <= 0")], {"gradient.W1", "gradient.b1"}, "mask"),
+    Mistake("no exp", [("d = p.copy()", "d = np.log(p)")], GRADIENTS, "does not start from probabilities"),
+    Mistake("a fraction of an epoch", [("len(X) // b", "len(X) / b")], {"train.history"}, "whole number"),
+    Mistake(
+        "only the last parameter",
+        [(f"    {UPDATE}", f"    pass\n            {UPDATE}")],
+        {"train.rate", "train.batch_size", "train.reg", "train.loss_falls"},
+        "W1 and b1 and W2 unchanged",
+    ),
+]
