@@ -70,6 +70,8 @@ def written(id: str, title: str, points: float, file: str, heading: str, questio
 
 def for_marker(trial: "Trial", file: str, heading: str, question: str) -> str:
     found = answer(trial, file, heading)
+    if found.is_empty and found.words:
+        raise Failed(f"The answer in {file} is too short: at least {_FEWEST_WORDS} words. {found.summary()}")
     if found.is_empty:
         raise Failed(f"{file} has no answer of yours for this part. {found.summary()}")
     place = "It has no heading for this part, so look through all of it. " if found.elsewhere else ""

@@ -104,6 +104,21 @@ def test_a_wrong_confusion_matrix_gets_advice(quick):
     assert "swapped" in advice.diagnosis and not advice.lost
 
 
+@pytest.mark.parametrize(
+    ("text", "status", "says"),
+    [
+        ("", "failed", "no answer"),
+        ("The CNN won.", "failed", "too short"),
+        ("The CNN won by a mile.", "pending", "a mile"),
+    ],
+)
+def test_an_analysis_goes_to_a_person_if_there_is_one(quick, text, status, says):
+    check = grade(quick, only(NAME, "report"), {**TEXTBOOK, "README.md": f"# Analysis\n{text}"})[
+        "report.analysis"
+    ]
+    assert check.status == status and says in check.message
+
+
 def test_run_best_is_scored_on_hidden_labels(full):
     files = {**TEXTBOOK, "run_best.py": NEAREST_MEANS}
     result = grade(full, only(NAME, "runtime", "accuracy.best"), files)
