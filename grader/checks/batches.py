@@ -46,7 +46,7 @@ _NO_EPOCH = "no epoch is finished"
 
 
 def expect_batches(record: Record) -> Passed:
-    for settings in (_EVEN, _SHUFFLED, _RAGGED, replace(_RAGGED, shuffle=True), Settings(count=3)):
+    for settings in (_EVEN, _SHUFFLED, _RAGGED, replace(_RAGGED, shuffle=True), Settings(count=1, steps=3)):
         updates = _an_epoch_or_more(record, settings)
         sizes = [len(update.rows) for update in updates]
         if any(size != right for size, right in zip(sizes, cycle(settings.sizes))):

@@ -152,7 +152,7 @@ def stochastic(trial: Trial) -> Passed:
         return run.move.reshape(4, -1)[:, :-1], run.history
 
     once_each = columns(trial.reference, 1, None)[0] * count
-    for size, steps in ((6, 1), (4, 12), (60, 5)):
+    for size, steps in ((6, 1), (7, 12), (60, 5)):
         moves, recorded = columns(trial.student, steps, size)
         uses = (moves * once_each).sum(axis=0) / (once_each**2).sum(axis=0) * size
         setting = f"With {count} rows, batch_size={size} and max_iterations={steps}"

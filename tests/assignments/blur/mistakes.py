@@ -45,6 +45,7 @@ MISTAKES = [
             "shuffle), num_steps * -(-len(data['label']) // batch_size))", "train.steps", "counts epochs"),
     mistake("last batch dropped", LOOP, STARTS, "range(0, count - batch_size + 1, batch_size)",
             "train.batches tf.train", "is dropped"),
+    mistake("one example refused", LOOP, "count == 0", "count <= 1", "train.batches tf.train", "no examples"),
     mistake("784 in forward", BASE, "[x, np.ones", "[x.reshape(-1, 784), np.ones", "forward.scores",
             "784 is hard-coded"),
     mistake("784 in the constructor", BASE, "np.zeros(ndims + 1)", "np.zeros(785)", "init.weights",

@@ -47,6 +47,8 @@ MISTAKES = [
     mistake("error after the update", RECORD, "", "train.history", "after its update",
             (RETURN, RECORD + RETURN)),
     mistake("no SGD", "np.random.choice(len(X), batch_size)", "slice(None)", "extra.sgd", "Not attempted"),
+    mistake("even batches only", "np.random.choice(len(X), batch_size)",
+            "np.random.permutation(len(X)).reshape(-1, batch_size)[0]", "extra.sgd", "cannot reshape"),
     mistake("targets apart", "T[rows]", "T[: len(rows)]", "extra.sgd", "not picked together"),
     mistake("ReLU after the convolutions", "= tf.identity", "= tf.nn.relu", "lenet.layers", "a ReLU"),
     mistake("padding", '1, 1], "VALID"', '1, 1], "SAME"', "lenet.layers", "padding SAME"),
