@@ -88,7 +88,9 @@ class Grader:
             folders = [part.reference for part in rubric.parts or [rubric]]
             self.sandbox.hide(folders)
             files = {name: text for folder in folders for name, text in read_files(folder).items()}
-            job = replace(self.job(rubric, arrange("reference", files, rubric)), engine="tfstyle")
+            job = replace(
+                self.job(rubric, arrange("reference", files, rubric)), engine="tfstyle", trusted=True
+            )
             self._references[rubric.name] = ReferenceSolver(self.sandbox, job)
         self._references[rubric.name].forget()
         return self._references[rubric.name]

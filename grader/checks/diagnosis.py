@@ -87,7 +87,7 @@ def _findings(got: np.ndarray, expected: np.ndarray, clues: Clues, tolerance: fl
         yield "It is zero everywhere."
     yield _explain_factor(got, expected, clues, tolerance)
     yield _explain_terms(got, expected, clues, tolerance)
-    if np.unique(expected).size > 3:
+    if _distinct(expected) > 3:
         for diagnosis, value in _transformations(expected):
             yield diagnosis if matches(got, value, tolerance) else None
     yield _explain_regions(wrong_entries(got, expected, tolerance), clues)
@@ -119,9 +119,7 @@ def _explain_factor(got: np.ndarray, expected: np.ndarray, clues: Clues, toleran
     # Any one number is some multiple of another, so there the factor itself must be telling.
     sizes = [float(size) for size in clues.sizes.values()]
     telling = (1.0, *_SIMPLE_FACTORS, *map(abs, clues.factors), *sizes, *(1 / size for size in sizes))
-    if np.unique(expected[expected != 0]).size < 2 and not any(
-        _near(abs(factor), known) for known in telling
-    ):
+    if _distinct(expected[expected != 0]) < 2 and not any(_near(abs(factor), known) for known in telling):
         return None
     return f"It is {describe_factor(factor, clues)}."
 
@@ -182,7 +180,7 @@ def _experiment(clues: Clues) -> str | None:
 
 def _explain_residual(got: np.ndarray, expected: np.ndarray, tolerance: float) -> str | None:
     error, wrong = got - expected, wrong_entries(got, expected, tolerance)
-    if np.unique(expected).size < 4:
+    if _distinct(expected) < 4:
         return None
     if matches(got, expected + error.mean(), tolerance):
         return f"Every entry is off by the same amount, {error.mean():+.4g}."
@@ -199,6 +197,11 @@ def _explain_residual(got: np.ndarray, expected: np.ndarray, tolerance: float) -
         if matches(got, expected * factors, tolerance):
             return f"Each {line} is off by a factor of its own."
     return None
+
+
+def _distinct(values: np.ndarray) -> int:
+    """np.unique would first import numpy.ma, which takes longer than a grading."""
+    return int(np.count_nonzero(np.diff(np.sort(values, axis=None)))) + 1
 
 
 def _value(lazy: Lazy) -> np.ndarray:

@@ -154,10 +154,8 @@ def expect_steps_honoured(train: Train, argument: str = "num_iters") -> Passed:
 def expect_reg_honoured(train: Train) -> Passed:
     """Only the penalty moves the weights of an input that is always zero."""
     plain = Settings("own input", count=61, batch_size=3)
-    without, weak, strong = (
-        _showing_rows(train, replace(plain, reg=reg)).input_moves[-1] for reg in (0.0, 0.2, 0.4)
-    )
-    if np.array_equal(without, weak) and np.array_equal(weak, strong):
+    without, strong = (_showing_rows(train, replace(plain, reg=reg)).input_moves[-1] for reg in (0.0, 0.4))
+    if np.array_equal(without, strong):
         raise Failed(
             "A step with reg=0.4 was the same as one with reg=0.", "reg does not reach the gradient."
         )

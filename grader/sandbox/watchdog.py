@@ -44,6 +44,7 @@ class Watchdog:
     def __init__(self, pid: int, scratch: Path, limits: Limits, overdue: Callable[[float], bool]) -> None:
         self.breach: Breach | None = None
         self.timer: Timer | None = None
+        self.suspicious = True  # whether to look between requests too
         self._pid, self._scratch, self._limits, self._overdue = pid, scratch, limits, overdue
         self._last_look: tuple[Timer | None, float, float] = (None, 0.0, 0.0)
         self._stopping = threading.Event()
@@ -60,7 +61,9 @@ class Watchdog:
             ticks += 1
             timer = self.timer
             # Most requests take under a millisecond, and looking costs more than that.
-            if ticks % 5 == 0 or (timer and time.monotonic() - timer.started > _TICK / 2):
+            if (self.suspicious and ticks % 5 == 0) or (
+                timer and time.monotonic() - timer.started > _TICK / 2
+            ):
                 alive, self.breach = self._look(timer)
                 if self.breach or not alive:
                     # A dead worker's children may hold its pipe open, and the grader is reading that.

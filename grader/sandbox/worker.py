@@ -41,6 +41,7 @@ class Job:
     preload: tuple[str, ...] = ()
     engine: str = "tfstyle"  # what `import tensorflow` gives
     seed: int = 0
+    trusted: bool = False  # the reference's, which starts nothing behind our back
     data: tuple[Path, ...] = ()  # folders whose contents are in `dataset`, in the working folder
     toolchains: tuple[Path, ...] = ()  # where the compilers that it runs are installed
 
@@ -71,6 +72,7 @@ class Worker:
         self._reader = threading.Thread(target=self._keep_end_of_output, daemon=True)
         self._reader.start()
         self._watchdog = watchdog.Watchdog(self._process.pid, self._scratch, job.limits, self._overdue)
+        self._watchdog.suspicious = not job.trusted
         self._send(wire.encode(self._setup()))
 
     def request(self, message: bytes) -> dict[str, Any]:

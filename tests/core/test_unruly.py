@@ -136,8 +136,8 @@ def test_a_flood_of_output_costs_no_points_and_no_memory(quick):
         import os, warnings
         warnings.warn('careful')
         print('x' * 10**7)
-        if len(X) == 50:
-            for _ in range(50): os.write(1, b'\\xff\\x1b[2J' * 200_000)
+        if len(X) == 100:
+            for _ in range(80): os.write(1, b'\\xff\\x1b[2J' * 200_000)
     """
     tracemalloc.start()
     result = graded(quick, in_predict(flood))

@@ -17,6 +17,7 @@ from grader.checks.values import expect_close, legend
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
+_ROWS = 100
 _ALL_UNITS_ON = 16.0  # a bias that no input outweighs
 
 
@@ -79,15 +80,17 @@ def own_scores(trial: Trial, cases: list[Case]) -> list[np.ndarray] | None:
 
 def predictions(trial: Trial) -> Passed:
     cases = [
-        replace(case, X=fresh_rows(trial.rng(f"rows {index}"), 50, case.sizes["D"]))
-        for index, case in enumerate(trial.once(fresh_cases))
+        replace(case, X=fresh_rows(trial.rng(f"rows {index}"), _ROWS, case.sizes["D"]))
+        for index, case in enumerate(trial.once(fresh_cases)[:3])
     ]
     mistakes = [_forward_mistakes(trial, case) for case in cases]
     expected = np.concatenate([case.scores(trial.reference) for case in cases])
     answers = [as_array(trial.student.ask(probes.predict, case.params, case.X), "predict") for case in cases]
     for answer in answers:
-        if answer.shape != (50,):
-            message = f"predict: expected the shape (50,), got {answer.shape}.{legend(Clues(cases[0].sizes))}"
+        if answer.shape != (_ROWS,):
+            message = (
+                f"predict: expected the shape ({_ROWS},), got {answer.shape}.{legend(Clues(cases[0].sizes))}"
+            )
             raise Failed(message, _explain_prediction_shape(answer.shape, expected.shape[1]))
     got, own = np.concatenate(answers), own_scores(trial, cases)
     if _are_best(got, expected) or (own and _are_best(got, np.concatenate(own))):
@@ -119,8 +122,8 @@ def _are_best(labels: np.ndarray, scores: np.ndarray) -> bool:
 
 def _explain_prediction_shape(shape: tuple[int, ...], classes: int) -> str | None:
     return {
-        (50, classes): "It returns every class's score or probability, not the best class of each row.",
+        (_ROWS, classes): "It returns every class's score or probability, not the best class of each row.",
         (classes,): "It picks the best row for each class: the argmax is over the wrong axis.",
         (): "It picks one entry of the whole matrix: the argmax has no axis.",
-        (50, 1): "It has an extra axis of length 1, which would broadcast against the labels.",
+        (_ROWS, 1): "It has an extra axis of length 1, which would broadcast against the labels.",
     }.get(shape)

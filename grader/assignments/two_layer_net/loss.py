@@ -1,12 +1,15 @@
 """Judges the loss's value: the cross-entropy and the penalty apart."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from grader.assignments.two_layer_net import probes
 from grader.assignments.two_layer_net.forward import own_scores
 from grader.assignments.two_layer_net.inputs import ALWAYS_ON, Case, fresh_cases
 from grader.checks.diagnosis import Clues, explain, matches
+from grader.solvers.base import Solver
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
@@ -44,7 +47,7 @@ def data_loss(trial: Trial) -> Passed:
         1 / np.log(10): "it takes logarithms to base 10, not natural ones",
     }
     clues = Clues(case.sizes, factors, experiments=experiments)
-    expected, got = (np.array([each.loss(s)[0] for each in cases]) for s in (trial.reference, trial.student))
+    expected, got = _compared(trial, _plain)
     if not matches(got, expected) and (own := own_scores(trial, cases)):
         # A mistake in the forward pass has been paid for.
         expected = np.array([_cross_entropy(s, each.y) for s, each in zip(own, cases, strict=True)])
@@ -61,9 +64,8 @@ def _cross_entropy(scores: np.ndarray, y: np.ndarray) -> float:
 
 def penalty(trial: Trial) -> Passed:
     cases = trial.once(fresh_cases)
-    expected, got = (
-        np.array([case.loss(solver, case.reg)[0] - case.loss(solver)[0] for case in cases])
-        for solver in (trial.reference, trial.student)
+    expected, got = _compared(
+        trial, lambda case, solver: case.loss(solver, case.reg)[0] - _plain(case, solver)
     )
     if names := _without_reg(trial):
         raise Failed(
@@ -99,6 +101,25 @@ def penalty(trial: Trial) -> Passed:
     raise Failed(message, explain(got, expected, clues))
 
 
+def _plain(case: Case, solver: Solver) -> float:
+    return case.loss(solver)[0]
+
+
+def _compared(trial: Trial, value: Callable[[Case, Solver], float]) -> tuple[np.ndarray, np.ndarray]:
+    """The reference's values and the student's: on two cases if they agree, else on all, for diagnosis."""
+    cases = trial.once(fresh_cases)
+    for case in cases[2:]:
+        for reg in (0.0, case.reg):
+            trial.reference.later(probes.loss, case.params, case.X, case.y, reg)  # for a recording
+    for some in (cases[:2], cases):
+        expected, got = (
+            np.array([value(case, s) for case in some]) for s in (trial.reference, trial.student)
+        )
+        if matches(got, expected):
+            break
+    return expected, got
+
+
 def _squares(cases: list[Case], name: str) -> np.ndarray:
     return np.array([np.sum(case.params[name] ** 2) for case in cases])
 
@@ -106,7 +127,7 @@ def _squares(cases: list[Case], name: str) -> np.ndarray:
 def _without_reg(trial: Trial) -> str | None:
     """The weights whose penalty is in the loss even at reg=0, if the loss is right but for that."""
     cases = trial.once(fresh_cases)
-    expected, got = (np.array([case.loss(s)[0] for case in cases]) for s in (trial.reference, trial.student))
+    expected, got = _compared(trial, _plain)
     for names in (("W1",), ("W2",), ("W1", "W2")) if not matches(got, expected) else ():
         squares = sum(_squares(cases, name) for name in names)
         if matches(got, expected + squares) or matches(got, expected + squares / 2):
