@@ -68,7 +68,7 @@ def _about_the_best_network(trial: Trial) -> str:
     question = "Does it give the design, its test accuracy and confusion matrix, and what mattered most?"
     if (result := trial.results.get("accuracy.best")) and result.measured is not None:
         question += f" Measured: {result.message}"
-    return for_marker(trial, WRITE_UP, "best", question)
+    return for_marker(trial, WRITE_UP, "(?<!your )best", question)  # not the handout's own Part 5
 
 
 CURVES = "Are validation accuracy and loss shown over ten epochs, for both networks, on labelled axes?"
