@@ -55,7 +55,9 @@ def _forgiving(trial: Trial, judge: Callable[..., Passed], helper: str, *argumen
     try:
         return judge()
     except Failed:
-        return judge(**{helper: right})
+        if trial.first_failed(f"api.{helper}"):
+            raise
+        return judge(**{helper: [arguments, right]})
 
 
 def reconstruction(trial: Trial) -> Passed:

@@ -59,9 +59,22 @@ def _lasso_fits(note: Callable[[Any, Any, Any], None]) -> Iterator[None]:
         Lasso.fit = original
 
 
+def _matrices(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+    return [*arguments, *(keywords[key] for key in "VXA" if key in keywords)]
+
+
 def call(code: Code, name: str, arguments: list[Any], answers: dict[str, Any]) -> Any:
-    """The functions in `answers` return what is given there, so that their mistakes cost nothing here."""
-    fixed = {other: lambda *_, value=value, **__: value.copy() for other, value in answers.items()}
+    """`answers` gives functions' right arguments and results, so that their mistakes cost nothing here."""
+
+    def knowing(function: Any, expected: list[np.ndarray], result: np.ndarray) -> Any:
+        def stand_in(*given: Any, **keywords: Any) -> Any:
+            pairs = zip(_matrices(given, keywords), expected, strict=False)
+            same = all(np.shape(a) == b.shape and np.allclose(a, b) for a, b in pairs)
+            return result.copy() if same else function(*given, **keywords)
+
+        return stand_in
+
+    fixed = {other: knowing(code(f"{MODULE}.{other}"), *known) for other, known in answers.items()}
     before = arguments[0].copy()
     with _altered(code, fixed) if fixed else contextlib.nullcontext():
         value = code(f"{MODULE}.{name}")(*arguments)
@@ -100,7 +113,7 @@ def watch_steps(
 
     def watched(name: str, function: Any) -> Any:
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
-            note(name, *[*arguments, *(keywords[key] for key in "VX" if key in keywords), 0, 0][:2])
+            note(name, *[*_matrices(arguments, keywords), 0, 0][:2])
             return function(*arguments, **keywords)
 
         return wrapper

@@ -147,6 +147,7 @@ MISTAKES = [
         "one patch at a time",
     ),
     mistake("a summed objective", MEAN, "error + penalty", OBJECTIVE, "mean over the batch"),
+    mistake("the wrong matrix", "X - reconstruct(V, A)", "X - reconstruct(V, X)", OBJECTIVE, "inner sizes"),
     mistake("no half", "0.5 * ((X", "((X", OBJECTIVE, "lacks its ½"),
     mistake("a transposed reconstruction", PRODUCT, PRODUCT + ".T", {"coding.reconstruct"}, "transpose"),
     mistake("a summed gradient", ".dot(A.T) / X.shape[1]", ".dot(A.T)", CODEBOOK, "b = 5 times too large"),
