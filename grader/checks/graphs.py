@@ -194,7 +194,9 @@ def expect_scores(
     try:
         answer = ask(*question, False)
     except Failed as failure:
-        if failure.status == "failed" and re.search("shape|dimension", failure.message, re.IGNORECASE):
+        if failure.status == "failed" and re.search(
+            "shape|dimension|size-incompatible", failure.message, re.IGNORECASE
+        ):
             failure.diagnosis = " ".join(filter(None, (layer_at_fault(), failure.diagnosis))) or None
             if network.arguments == "params":
                 failure.message += (

@@ -153,6 +153,7 @@ def test_the_layer_at_fault_is_named_on_tensorflow(on_tensorflow, name):
     files = {**TEXTBOOK, mistake.file: edited(TEXTBOOK[mistake.file], *mistake.edits)}
     result = grade(on_tensorflow, only("tf_lab", "forward"), files)
     assert failed(result) == mistake.costs and mistake.says in result["forward.cnn"].diagnosis
+    assert "grader" not in result["forward.cnn"].message + result.output
 
 
 @pytest.mark.tensorflow

@@ -19,6 +19,8 @@ def height_and_width(op_type: str, option: str, value: Any) -> Pair:
     if len(sizes) not in (1, 2, 4) or not all(isinstance(n, int) and n > 0 for n in sizes):
         raise ValueError(f"{op_type}: {option} must be 1, 2 or 4 positive integers, not {value}")
     if len(sizes) == 4 and (sizes[0], sizes[3]) != (1, 1):
+        if op_type == "Conv2D":  # TensorFlow refuses this too
+            raise ValueError(f"Conv2D: {option} must be [1, height, width, 1], not {value}")
         raise Unsupported(f"{op_type} with {option}={value}, across images or channels,")
     return (sizes[1], sizes[2]) if len(sizes) == 4 else (sizes[0], sizes[-1])
 

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -131,7 +132,9 @@ def _one_epoch(
 
     def score_and_close(session: Any) -> None:
         try:
-            if session is seen.get("session") and sys.exc_info()[0] is None:
+            # After an error, TensorFlow closes the session from another thread.
+            ended_well = sys.exc_info()[0] is None and threading.current_thread() is threading.main_thread()
+            if session is seen.get("session") and ended_well:
                 score()
         finally:
             close(session)

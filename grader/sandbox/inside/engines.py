@@ -21,6 +21,7 @@ from grader.sandbox.confinement import policy
 
 _NAMES = ("tfstyle", "tensorflow", "keras")
 _TRAINS_EAGERLY = re.compile(rb"\.(fit|train_on_batch)\(|GradientTape")
+_STACK_TEXT = re.compile(r"\s|$|Graph execution error|Detected at node|Original stack trace")
 
 # What an import statement yields, given the dotted name, the names after `from … import`, and its file.
 Provider = Callable[[str, Sequence[str], str | None], Any]
@@ -114,7 +115,13 @@ def _start_tensorflow() -> None:
         graph.seed = _new_seed()
 
     tf.Graph.__init__ = create_seeded
+    tf.errors.OpError.__str__ = _without_frames
     tf.reset_default_graph()
+
+
+def _without_frames(error: Any) -> str:
+    """TensorFlow writes whole stacks into its errors. Reports show the student's own lines instead."""
+    return " ".join(line for line in str(error.message).splitlines() if not _STACK_TEXT.match(line))
 
 
 @cache

@@ -105,6 +105,13 @@ def mistake(file, name, costs, says, *edits):
 
 MISTAKES = [
     mistake(
+        CNN,
+        "stride across images",
+        "forward.cnn",
+        "[1, height, width, 1]",
+        (CONV1, CONV1.replace("[1,", "[2,")),
+    ),
+    mistake(
         FC,
         "ReLU on the FC scores",
         "forward.fc",
