@@ -153,9 +153,9 @@ def gradient(trial: Trial) -> Passed:
     return _forgiving(trial, judge, "reconstruct", p.V, p.A)
 
 
-def gradient_factor(trial: Trial) -> float:
+def gradient_factor(trial: Trial, **sizes: int) -> float:
     """The number by which the student's gradient is off, if that is all that is wrong with it, or 1."""
-    p = _problem(trial)
+    p = draw(trial.rng("algebra"), **sizes)
     got, expected = (_value(s, "codebook_gradient", p.V, p.X, p.A) for s in (trial.student, trial.reference))
     return common_factor(got, expected) or 1.0
 

@@ -8,6 +8,7 @@ import numpy as np
 from grader.assignments.sparse_coding import algebra, probes
 from grader.assignments.sparse_coding.learning import as_codebook
 from grader.checks import receptive_fields
+from grader.errors import GraderError
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
@@ -26,10 +27,13 @@ def patches(trial: Trial, split: str, count: int) -> np.ndarray:
 def learned(trial: Trial) -> np.ndarray:
     """A gradient or a penalty that is only off by a factor has been paid for, so the settings undo it."""
     lam, step_size = LAM, STEP_SIZE
-    with contextlib.suppress(Failed):
-        step_size /= algebra.gradient_factor(trial)
-        lam /= algebra.penalty_factor(trial, d=144, L=ATOMS, b=BATCH) or 1
     training = patches(trial, "train", _TRAINING_PATCHES)
+    sizes = {"d": len(training), "L": ATOMS, "b": BATCH}
+    if trial.first_failed("coding", "gradient"):
+        # The self-check has no recorded answers at these sizes, and goes on with the plain settings.
+        with contextlib.suppress(Failed, GraderError):
+            step_size /= algebra.gradient_factor(trial, **sizes)
+            lam /= algebra.penalty_factor(trial, **sizes) or 1
     with contextlib.closing(trial.trainer(trial.view(DATASET))) as student:
         answer = student.ask(f"{probes.MODULE}.learn_codebook", training, ATOMS, lam, STEPS, BATCH, step_size)
     return as_codebook(answer, (len(training), ATOMS))

@@ -49,8 +49,8 @@ def test_empty_answers_earn_nothing(quick, answer):
 
 
 def learned(grader, *edits):
-    result = graded(grader, NAME, TEXTBOOK, edits, rubric=only(NAME, "api", "codebook"))
-    return failed(result)
+    result = graded(grader, NAME, TEXTBOOK, edits, rubric=only(NAME, "api", "coding", "gradient", "codebook"))
+    return failed(result, but=("coding", "gradient"))
 
 
 @pytest.mark.parametrize(
