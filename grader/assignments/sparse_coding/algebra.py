@@ -212,18 +212,28 @@ def penalty_factor(trial: Trial, **sizes: int) -> float:
     return got[0]["alpha"] / right[0]["alpha"] if got and got[0]["plain"] else 1.0
 
 
+def _as_good(trial: Trial, got: np.ndarray, right: np.ndarray, tolerance: float = _SOLVER_TOLERANCE) -> bool:
+    """Where atoms can stand in for each other, other coefficients give the same patches at the same cost."""
+    V = draw(trial.rng("encoding"), **_ENCODING_SIZES).V
+    return (
+        got.shape == right.shape
+        and matches(V @ got, V @ right, tolerance)
+        and matches(np.abs(got).sum(axis=0), np.abs(right).sum(axis=0), tolerance)
+    )
+
+
 def encoding(trial: Trial) -> Passed:
     right, right_one = (_encoding(trial, trial.reference, part).A for part in (slice(None), slice(1)))
     found, clues = _encoding(trial, trial.student), Clues(_ENCODING_SIZES)
     got = as_array(found.A, "encode")
-    if not matches(got, right, _SOLVER_TOLERANCE):
+    if not _as_good(trial, got, right):
         diagnosis = _explain_settings(trial, found)
-        if not diagnosis and matches(got.T, right, _SOLVER_TOLERANCE):
+        if not diagnosis and _as_good(trial, got.T, right):
             diagnosis = "It is the transpose of the right answer: Lasso's coef_ has a row for each patch."
         message = mismatch(got, right, "encode", clues, _SOLVER_TOLERANCE)
         raise Failed(message, diagnosis or explain(got, right, clues))
     one = as_array(_encoding(trial, trial.student, slice(1)).A, "encode")
-    if not matches(one, right_one, 3 * _SOLVER_TOLERANCE):
+    if not _as_good(trial, one, right_one, 3 * _SOLVER_TOLERANCE):
         flat = "For one patch, Lasso's coef_ is a vector: reshape it." if one.ndim == 1 else None
         raise Failed(mismatch(one, right_one, "encode, for a batch of one"), flat)
     return Passed()
