@@ -91,6 +91,7 @@ WAYS_TO_SCIPY = [
 
 @pytest.mark.parametrize("code", WAYS_TO_SCIPY)
 def test_a_forbidden_library_is_named_however_it_is_imported(quick, code):
+    quick.sandbox.launcher.warm(["scipy.special"])  # as grading another assignment would
     result = graded(quick, in_predict(code))
     assert failed(result) == {"api.imports", "predict.labels"}
     assert "scipy" in result["api.imports"].message and result["predict.labels"].status == "blocked"

@@ -45,12 +45,16 @@ class _StandIn:
     __mro_entries__ = __getitem__ = __call__
 
 
+def _out_of_reach(allowed: Sequence[str]) -> set[str]:
+    if not {"sklearn", "skimage", "scipy"}.isdisjoint(allowed):
+        return set()  # these look for the others, and fail on one that is there but unreadable
+    return set(_COMPUTING) - set(allowed)
+
+
 @cache
 def installed_but_forbidden(allowed: tuple[str, ...], engine: str) -> frozenset[Path]:
     """Folders to make unreadable, so that a child process cannot import them either."""
-    if engine == "tensorflow" or not {"sklearn", "skimage", "scipy"}.isdisjoint(allowed):
-        return frozenset()  # these look for the others, and fail on one that is there but unreadable
-    names = set(_COMPUTING) - set(allowed)
+    names = _out_of_reach(allowed) if engine != "tensorflow" else set()
     folders = {folder / name for folder in policy.library_folders() for name in names}
     return frozenset(filter(Path.is_dir, folders)) | ({policy.TFSTYLE} if "tfstyle" in names else set())
 
@@ -60,6 +64,10 @@ class Guard:
         self._folder, self._notify = folder + os.sep, notify
         self._allowed = {*allowed, *_NEVER_COMPUTING, *sys.stdlib_module_names, "__main__"}
         self._library_path = list(sys.path)
+        # The fork server may have loaded them for another assignment, and `audit` sees only new imports.
+        loaded = _out_of_reach(allowed) & sys.modules.keys() if "keras" not in sys.modules else set()
+        names = [name for name in sys.modules if name.partition(".")[0] in loaded] if loaded else []
+        self._put_away = [sys.modules.pop(name) for name in names]
         self._import = builtins.__import__
         builtins.__import__ = self._guarded_import
 
