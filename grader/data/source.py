@@ -13,7 +13,6 @@ One whose manifest says `derived_from` is found wherever its parent is, and need
 from __future__ import annotations
 
 import importlib
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +20,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from grader import paths
 from grader.errors import GraderError, InputError
+from grader.toml import read_toml
 
 if TYPE_CHECKING:
     import numpy as np
@@ -54,14 +54,9 @@ def names() -> list[str]:
 
 def manifest(dataset: str) -> dict[str, Any]:
     """The data set's sources, checksums, licence, credit, splits and practice thresholds."""
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-
     if dataset not in names():
         raise InputError(f"There is no data set called {dataset!r}. Choose from: {', '.join(names())}.")
-    return tomllib.loads((paths.DATASETS / f"{dataset}.toml").read_text(encoding="utf-8"))
+    return read_toml(paths.DATASETS / f"{dataset}.toml")
 
 
 def module(dataset: str) -> ModuleType:
