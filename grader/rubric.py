@@ -76,10 +76,9 @@ class Rubric:
         return {name: part.reference / name for part in self.parts or [self] for name in part.files}
 
     def given_files(self) -> dict[str, bytes]:
-        if self.parts:
-            return {name: text for part in self.parts for name, text in part.given_files().items()}
-        own, shared = self.reference, paths.REFERENCE / "given"
-        return {name: ((own if (own / name).exists() else shared) / name).read_bytes() for name in self.given}
+        return {
+            name: (part.reference / name).read_bytes() for part in self.parts or [self] for name in part.given
+        }
 
     def add(self, *checks: Check) -> None:
         for check in checks:

@@ -66,7 +66,7 @@ def _grader(course: Course, rubric: Rubric) -> dict[str, bytes]:
     files = {**sources.folder_files(paths.PACKAGE, "grader"), **sources.folder_files(TFSTYLE, "tfstyle")}
     files = {name: content for name, content in files.items() if not name.startswith(f"{BUNDLED}/")}
     names = [part.name for part in sources.parts_of(rubric) if part.name not in course.own_names]
-    folders = [home / name for home in (paths.REFERENCE, paths.TEMPLATES) for name in (*names, "given")]
+    folders = [home / name for home in (paths.REFERENCE, paths.TEMPLATES) for name in names]
     for folder in (paths.DATASETS, *folders):
         files |= sources.folder_files(folder, f"{BUNDLED}/{folder.relative_to(paths.ROOT).as_posix()}")
     distribution, (version, requirements) = PROJECT.replace("-", "_"), project_facts()

@@ -102,7 +102,7 @@ def test_time_spent_waiting_for_a_cpu_is_not_counted(quick):
         started.append(start(names))
         for pid in (started[-1].pid, *(hog.pid for hog in hogs)):
             os.sched_setaffinity(pid, cpu)
-        os.setpriority(os.PRIO_PROCESS, started[-1].pid, 7)
+        os.setpriority(os.PRIO_PROCESS, started[-1].pid, os.nice(0) + 7)
         return started[-1]
 
     code = "import time; np.end = getattr(np, 'end', time.monotonic() + 1.5)\n"
