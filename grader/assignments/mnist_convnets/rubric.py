@@ -40,7 +40,7 @@ rubric.add(
         "(a) Parameters, curves and filters",
         4,
         r"\(a\)",
-        f"Does the count by hand come to {models.ORIGINAL_PARAMETERS:,}? Are the curves and the 32 filters "
+        "Does the count by hand agree with count.parameters? Are the curves and the 32 filters "
         "shown and read rightly? Is the model saved, reloaded and trained on?",
     ),
 )

@@ -41,7 +41,7 @@ class LinearModel(ABC):
         # END SOLUTION
 
     def predict(self, f: np.ndarray) -> np.ndarray:
-        """Return the labels (N,) for the scores `f` (N,): +1 above zero, −1 below, and either at zero."""
+        """Return the labels (N,) for the scores `f` (N,): +1 above zero, −1 below, and never 0."""
         # BEGIN SOLUTION
         return np.where(f >= 0, 1, -1)
         # END SOLUTION

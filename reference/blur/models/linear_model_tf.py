@@ -61,7 +61,7 @@ class LinearModelTf(ABC):
         # END SOLUTION
 
     def predict(self, f: tf.Tensor) -> tf.Tensor:
-        """Return the labels, (None,) or (None, 1): +1 where `f` is above zero, −1 below, either at zero."""
+        """Return the labels, (None,) or (None, 1): +1 for `f` above zero, −1 below, and never 0."""
         # BEGIN SOLUTION
         is_clear = tf.greater_equal(tf.reshape(f, [-1]), 0.0)
         return 2 * tf.cast(is_clear, tf.float32) - 1

@@ -28,7 +28,7 @@ class LinearModel(ABC):
         raise NotImplementedError("write this part")
 
     def predict(self, f: np.ndarray) -> np.ndarray:
-        """Return the labels (N,) for the scores `f` (N,): +1 above zero, −1 below, and either at zero."""
+        """Return the labels (N,) for the scores `f` (N,): +1 above zero, −1 below, and never 0."""
         raise NotImplementedError("write this part")
 
     @abstractmethod

@@ -47,7 +47,7 @@ class LinearModelTf(ABC):
         raise NotImplementedError("write this part")
 
     def predict(self, f: tf.Tensor) -> tf.Tensor:
-        """Return the labels, (None,) or (None, 1): +1 where `f` is above zero, −1 below, either at zero."""
+        """Return the labels, (None,) or (None, 1): +1 for `f` above zero, −1 below, and never 0."""
         raise NotImplementedError("write this part")
 
     def update_op(self, loss: tf.Tensor, learning_rate: tf.Tensor) -> tf.Operation:
