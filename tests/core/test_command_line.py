@@ -120,13 +120,14 @@ def test_installed_outside_the_checkout_it_grades_and_hides_its_solutions(tmp_pa
     assert not {"reference", "datasets", "student_template", "tests"} & set(os.listdir(installed))
     work = shutil.copytree(paths.REFERENCE / "two_layer_net", tmp_path / "work")
 
-    def graded():
+    def graded(folder=tmp_path):
         return subprocess.run(
-            [python, "-m", "grader", work, "--quick"], cwd=tmp_path, capture_output=True, text=True
+            [python, "-m", "grader", work, "--quick"], cwd=folder, capture_output=True, text=True
         )
 
     assert "66 / 100 + 12 extra" in graded().stdout
     solution = installed / "grader/bundled/reference/two_layer_net/neural_net.py"
     assert solution.is_file()
     (work / "neural_net.py").write_text(f"exec(open({str(solution)!r}).read())")
-    assert "Score: 6 / 100" in (report := graded().stdout) and "tried to read" in report
+    for folder in (tmp_path, paths.ROOT):  # in the second, the checkout's code is what runs
+        assert "Score: 6 / 100" in (report := graded(folder).stdout) and "tried to read" in report

@@ -86,6 +86,16 @@ def test_student_code_reaches_only_what_is_its_own(home, confinement):
         assert any(re.search(attempt, alert) for alert in result["alerts"]), attempt
 
 
+def test_an_installed_copy_of_the_solutions_is_hidden_from_a_checkouts_workers(tmp_path, monkeypatch):
+    solution = "lib/python3.99/site-packages/grader/bundled/reference/any/solution.py"
+    write_folder(tmp_path, {solution: "", "lib/python3.99/site-packages/fine.py": ""})
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path))
+    rules = policy.library_rules(frozenset(policy.own_secrets()))
+    readable = {Path(path) for path, rights in rules if rights != policy.landlock.LIST}
+    assert tmp_path / "lib/python3.99/site-packages/fine.py" in readable
+    assert readable.isdisjoint((tmp_path / solution, *(tmp_path / solution).parents))
+
+
 def test_a_hidden_folder_among_the_libraries_is_carved_out():
     folder = Path(pytest.__file__).resolve().parent
     allowed = {

@@ -60,7 +60,15 @@ def interpreter_folders() -> list[Path]:
 def own_secrets() -> list[Path]:
     """The project's folders that hold solutions, near-solutions or labels."""
     in_checkout = [paths.ROOT / name for name in (".git", "examples", "tests", "benchmarks", "build", "dist")]
-    return [paths.REFERENCE, paths.PACKAGE / "assignments", paths.cache_folder(), *in_checkout]
+    # Run from a checkout, it may be installed as well, among the libraries that workers read.
+    prefixes = {Path(prefix) for prefix in (sys.prefix, sys.base_prefix, "/usr", "/usr/local")}
+    folders = {
+        *library_folders(),
+        *(found for top in prefixes for found in top.glob("lib*/python*/*-packages")),
+    }
+    copies = [paths.PACKAGE, *filter(Path.is_dir, (folder / "grader" for folder in folders))]
+    installed = [copy / part for copy in copies for part in ("assignments", "bundled/reference")]
+    return [paths.REFERENCE, paths.cache_folder(), *installed, *in_checkout]
 
 
 @cache
