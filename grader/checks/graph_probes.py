@@ -103,9 +103,10 @@ class _Built:
 
 
 def _statistics(variables: Iterable[Any], session: Any) -> list[dict[str, Any]]:
-    tf, found = _engine(), []
+    found = []
     for variable in variables:
-        facts: dict[str, Any] = {"shape": _shape(variable), "is_variable": isinstance(variable, tf.Variable)}
+        # TensorFlow's resource variables are no instances of its version 1 Variable.
+        facts: dict[str, Any] = {"shape": _shape(variable), "is_variable": hasattr(variable, "assign")}
         if session:
             flat = np.ravel(session.run(variable))
             stride = flat.size // _SAMPLE | 1

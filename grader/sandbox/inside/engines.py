@@ -108,6 +108,9 @@ def _start_tensorflow() -> None:
         tf = importlib.import_module("tensorflow").compat.v1
     tf.get_logger().setLevel("ERROR")
     tf.disable_v2_behavior()
+    # With the older kind, an update can land before the backward pass has read the weights. The lab's
+    # CNN then diverges.
+    tf.enable_resource_variables()
     create = tf.Graph.__init__
 
     def create_seeded(graph: Any) -> None:
