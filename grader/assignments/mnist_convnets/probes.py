@@ -1,5 +1,6 @@
 """The questions put to the convnets notebook. They run in the worker."""
 
+import graphlib
 from collections.abc import Callable
 from typing import Any
 
@@ -50,7 +51,9 @@ def behaviour(code: Code, name: str, images: np.ndarray) -> Any:
         sources = {x.op: {"images"}, is_training.op: {"is_training"}}
         sources |= {variable.op: {"weights"} for variable in tf.trainable_variables()}
         before_weights: dict[Any, set[str]] = {}
-        for op in tf.get_default_graph().get_operations():
+        # Inside a `cond`, TensorFlow may list an operation before its inputs.
+        needs = {op: [tensor.op for tensor in op.inputs] for op in tf.get_default_graph().get_operations()}
+        for op in graphlib.TopologicalSorter(needs).static_order():
             # Dropout only blanks pixels, which teaches nothing about turns or shifts.
             inputs = [t.op for t in op.inputs][: 1 if op.type == "Dropout" else None]
             random = "Random" in op.type or op.type == "TruncatedNormal"
