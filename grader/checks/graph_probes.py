@@ -43,6 +43,15 @@ def _ancestors(tensor: Any) -> set[Any]:
     return found
 
 
+def _inputs_first(operations: Iterable[Any], listed: dict[Any, None] | None = None) -> dict[Any, None]:
+    """In their own order, except that inside a `cond` TensorFlow may list one before its inputs."""
+    listed = {} if listed is None else listed
+    for op in operations:
+        if op not in listed:
+            _inputs_first((source.op for source in op.inputs), listed)[op] = None
+    return listed
+
+
 def _is_tensor(value: Any) -> bool:
     return hasattr(value, "op") and hasattr(value, "dtype")
 
@@ -68,7 +77,7 @@ class _Built:
         trainable = tf.trainable_variables()
         self.needed = _ancestors(self.output) if _is_tensor(self.output) else None
         self.steps, self.takes = {self.images.op: 0}, {variable.op: [variable] for variable in trainable}
-        for op in tf.get_default_graph().get_operations():
+        for op in _inputs_first(tf.get_default_graph().get_operations()):
             sources = [source.op for source in op.inputs]
             own = [self.takes.get(source, []) for source in sources if source not in self.steps]
             self.takes.setdefault(op, list(dict.fromkeys(item for each in own for item in each)))

@@ -1,8 +1,10 @@
 import contextlib
 import importlib.util
+from dataclasses import replace
 
 import pytest
 
+from grader.assignments import load_rubric
 from grader.errors import InputError
 from grader.grading import Grader
 from grader.sandbox.limits import Limits
@@ -168,3 +170,11 @@ def test_run_best_may_use_keras(on_tensorflow):
     first, second = (grade(on_tensorflow, rubric, {**TEXTBOOK, "run_best.py": KERAS}) for _ in range(2))
     assert first["runtime.best"].status == "passed" and not first.alerts
     assert first["accuracy.best"].measured == second["accuracy.best"].measured > 0.2
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("name", ["blur", "mnist_backprop", "mnist_convnets"])
+def test_the_other_graph_references_pass_on_tensorflow(on_tensorflow, name):
+    rubric = load_rubric(name)
+    rubric = replace(rubric, checks=[check for check in rubric.checks if not check.trains])
+    assert failed(grade(on_tensorflow, rubric, reference_files(name))) == set()
