@@ -82,7 +82,7 @@ def handed_in(id: str) -> Check:
             trial.once(the_report)
         return Passed()
 
-    return Check(id, "The report is there", judge)
+    return Check(id, "Handing in the report", judge)
 
 
 def page_count(id: str, points: float, at_most: int) -> Check:
