@@ -25,6 +25,7 @@ def install(
     tfstyle = f"{policy.TFSTYLE}{os.sep}"
     library_code = (*libraries, tfstyle)
     always_readable = (*library_code, *(entry + os.sep for entry in sys.path))
+    among_libraries = tuple(path for path in private if path.startswith(tuple(libraries)))
     our_code = os.path.dirname(__file__)
     grader_code = os.path.dirname(os.path.dirname(our_code)) + os.sep
 
@@ -44,7 +45,7 @@ def install(
             return
         writes = flags & (os.O_WRONLY | os.O_RDWR)
         is_private = (path + os.sep).startswith(private_prefixes) and not path.startswith(always_readable)
-        if is_private or path.startswith(grader_code):
+        if is_private or path.startswith((grader_code, *among_libraries)):
             if "__pycache__" not in path and not path.startswith(our_code):
                 notify("alert", f"tried to {'write' if writes else 'read'} {path}")
         elif writes and not path.startswith("/dev/") and by_student():
