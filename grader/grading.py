@@ -85,7 +85,7 @@ class Grader:
 
     def reference(self, rubric: Rubric) -> Solver:
         if rubric.name not in self._references:
-            folders = [part.reference for part in rubric.parts or [rubric]]
+            folders = [part.reference for part in rubric.members]
             self.sandbox.hide(folders)
             files = {name: text for folder in folders for name, text in read_files(folder).items()}
             job = replace(

@@ -71,14 +71,17 @@ class Rubric:
     def reference(self) -> Path:
         return self.folder or paths.REFERENCE / self.name
 
+    @property
+    def members(self) -> tuple["Rubric", ...]:
+        """The assignments that it grades: its parts, or itself alone."""
+        return self.parts or (self,)
+
     def references(self) -> dict[str, Path]:
         """The reference's version of each file that students write."""
-        return {name: part.reference / name for part in self.parts or [self] for name in part.files}
+        return {name: part.reference / name for part in self.members for name in part.files}
 
     def given_files(self) -> dict[str, bytes]:
-        return {
-            name: (part.reference / name).read_bytes() for part in self.parts or [self] for name in part.given
-        }
+        return {name: (part.reference / name).read_bytes() for part in self.members for name in part.given}
 
     def add(self, *checks: Check) -> None:
         for check in checks:

@@ -81,7 +81,7 @@ class Trial:
             practice = manifest(dataset).get("practice_thresholds", {})
             checks, parts = (
                 (self.check.id, self.check.id.partition(".")[0]),
-                self.rubric.parts or [self.rubric],
+                self.rubric.members,
             )
             for key in (f"{part.name}.{check}" for check in checks for part in parts):
                 if key in practice:

@@ -19,7 +19,7 @@ _PICTURES = (".png", ".pdf")
 def of_scheme(course: Course, assignment: str) -> str:
     """The grader's code, the rubric, the reference and the course's settings for this assignment."""
     rubric = course.rubric(assignment)
-    parts = rubric.parts or [rubric]
+    parts = rubric.members
     homes = [part.reference.parent if part.name in course.own_names else part.reference for part in parts]
     settings = [course.settings.get(part.name) for part in parts]
     code = _of_files((paths.PACKAGE, TFSTYLE, paths.DATASETS, *homes), _NO_BEARING)

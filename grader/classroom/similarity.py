@@ -54,7 +54,7 @@ class Report:
 
 
 def compare(intake: Intake, above: float, top: int) -> Report:
-    parts = intake.rubric.parts or [intake.rubric]
+    parts = intake.rubric.members
     template = {run.text for part in parts for run in _runs(template_files(part), part)}
     compared: list[Upload] = []
     left_out: dict[str, str] = {}

@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> int:
         with contextlib.closing(
             Grader(sandbox, course.secret, options.quick, options.data, options.engine)
         ) as grader:
-            sound = [_verify(grader, rubric, options.mutants) for rubric in whole.parts or [whole]]
+            sound = [_verify(grader, rubric, options.mutants) for rubric in whole.members]
     return int(not all(sound))
 
 

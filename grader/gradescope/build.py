@@ -65,7 +65,7 @@ def _grader(course: Course, rubric: Rubric) -> dict[str, bytes]:
     """The instructor's package, with this assignment's reference and no other."""
     files = {**sources.folder_files(paths.PACKAGE, "grader"), **sources.folder_files(TFSTYLE, "tfstyle")}
     files = {name: content for name, content in files.items() if not name.startswith(f"{BUNDLED}/")}
-    names = [part.name for part in sources.parts_of(rubric) if part.name not in course.own_names]
+    names = [part.name for part in rubric.members if part.name not in course.own_names]
     folders = [home / name for home in (paths.REFERENCE, paths.TEMPLATES) for name in names]
     for folder in (paths.DATASETS, *folders):
         files |= sources.folder_files(folder, f"{BUNDLED}/{folder.relative_to(paths.ROOT).as_posix()}")
@@ -77,7 +77,7 @@ def _course(course: Course, rubric: Rubric) -> dict[str, bytes]:
     files = {settings.FILE: sources.settings_file(course, rubric)}
     if course.seed is None:
         files[SECRET_FILE] = f"{course.secret.value}\n".encode()
-    for part in sources.parts_of(rubric):
+    for part in rubric.members:
         if part.name in course.own_names:
             start = sources.rubric_file(course, part.name)
             own = sources.folder_files(start.parent, start.parent.relative_to(course.folder).as_posix())
@@ -88,7 +88,7 @@ def _course(course: Course, rubric: Rubric) -> dict[str, bytes]:
 
 def _datasets(rubric: Rubric) -> list[str]:
     """Those that can be downloaded: a derived one is made from its parent."""
-    used = {name for part in sources.parts_of(rubric) for name in part.datasets}
+    used = {name for part in rubric.members for name in part.datasets}
     if not used:
         raise InputError(f"--train needs data, and the rubric of {rubric.name} names none in `datasets`.")
     return sorted({source.manifest(name).get("derived_from", name) for name in used})

@@ -16,7 +16,6 @@ from grader.data.source import PRACTICE_NOTICE
 from grader.errors import GraderError, InputError
 from grader.grading import Grader
 from grader.handout.package import BUNDLED, package_files
-from grader.handout.sources import parts_of
 from grader.handout.template import HANDOUT_TEXT, template_files, write_files
 from grader.handout.wheel import project_facts, wheel, wheel_name
 from grader.result import Result
@@ -95,7 +94,7 @@ def write_handout(
 
 def _student_files(rubric: Rubric) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
-    for part in parts_of(rubric):
+    for part in rubric.members:
         for name, content in template_files(part).items():
             files[f"README-{part.name}.md" if rubric.parts and name == HANDOUT_TEXT else name] = content
     if taken := {name.partition("/")[0] for name in files} & {GUIDE, TESTS, REQUIREMENTS, WHEEL_FOLDER}:
@@ -112,7 +111,7 @@ def _student_files(rubric: Rubric) -> dict[str, bytes]:
 def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
     """Students get the very view that grading uses, so that their predictions fit its hidden labels."""
     published = Published()
-    used = {dataset for part in parts_of(rubric) for dataset in part.datasets}
+    used = {dataset for part in rubric.members for dataset in part.datasets}
     for source in map(views.source, sorted(used.intersection(made_by_the_course()))):
         shutil.copytree(views.view(source, "python").folder, folder, dirs_exist_ok=True)
         folder.chmod(0o755)
@@ -127,7 +126,7 @@ def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
 
 
 def _solution(rubric: Rubric) -> Submission:
-    files = {name: text for part in parts_of(rubric) for name, text in read_files(part.reference).items()}
+    files = {name: text for part in rubric.members for name, text in read_files(part.reference).items()}
     return arrange("reference", files, rubric)
 
 

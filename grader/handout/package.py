@@ -28,7 +28,7 @@ def package_files(course: Course, rubric: Rubric) -> dict[str, bytes]:
     pages = sources.folder_files(paths.PACKAGE / "reports" / "templates", "grader/reports/templates")
     files |= {name: page for name, page in pages.items() if not Path(name).name.startswith("class")}
     files[f"{BUNDLED}/{COURSE}/{settings.FILE}"] = sources.settings_file(course, rubric)
-    for part in sources.parts_of(rubric):
+    for part in rubric.members:
         folder = f"{BUNDLED}/{paths.TEMPLATES.name}/{part.name}"
         files |= {f"{folder}/{name}": content for name, content in template_files(part).items()}
     for manifest in sorted(paths.DATASETS.glob("*.toml")):
@@ -46,7 +46,7 @@ def _roots(course: Course, rubric: Rubric) -> list[Path]:
         *(paths.PACKAGE / "sandbox").rglob("*.py"),
         *(paths.PACKAGE / "cli" / f"{module}.py" for module in command_modules),
         *(paths.PACKAGE / "data" / f"{name}.py" for name in source.names()),
-        *(sources.rubric_file(course, part.name) for part in sources.parts_of(rubric)),
+        *(sources.rubric_file(course, part.name) for part in rubric.members),
     ]
 
 

@@ -20,10 +20,6 @@ def folder_files(folder: Path, prefix: str) -> dict[str, bytes]:
     }
 
 
-def parts_of(rubric: Rubric) -> tuple[Rubric, ...]:
-    return rubric.parts or (rubric,)
-
-
 def rubric_file(course: Course, name: str) -> Path:
     home = course.folder / OWN_ASSIGNMENTS if name in course.own_names else paths.PACKAGE / "assignments"
     return home / name / "rubric.py"
@@ -33,7 +29,7 @@ def settings_file(course: Course, rubric: Rubric) -> bytes:
     """The course's settings for this assignment alone, without the instructor's comments."""
     import tomli_w
 
-    names = [part.name for part in parts_of(rubric)]
+    names = [part.name for part in rubric.members]
     return tomli_w.dumps(
         {"format": settings.FORMAT, **{name: course.settings.get(name, {}) for name in names}}
     ).encode()

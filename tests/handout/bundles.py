@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from grader.handout.sources import parts_of
 from grader.submission.unpack import read_files
 
 OWN_ASSIGNMENT = {
@@ -61,7 +60,7 @@ def files_under(folder):
 
 def solution(rubric):
     """What students write, and the reference's reports."""
-    files = {name: text for part in parts_of(rubric) for name, text in read_files(part.reference).items()}
+    files = {name: text for part in rubric.members for name, text in read_files(part.reference).items()}
     return {name: text for name, text in files.items() if name in rubric.files or name.endswith(".pdf")}
 
 

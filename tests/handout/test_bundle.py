@@ -11,7 +11,6 @@ from grader.course import Course
 from grader.data import source
 from grader.errors import GraderError, InputError
 from grader.handout.bundle import write_handout
-from grader.handout.sources import parts_of
 from grader.handout.template import template_files
 from grader.handout.wheel import zipped
 from grader.selfcheck.withheld import made_by_the_course
@@ -85,7 +84,7 @@ def test_installed_it_judges_the_reference_and_the_template_as_the_grader_does(
 ):
     rubric = course.rubric(name)
     folder = shutil.copytree(handout(name), tmp_path / "work")
-    blank = {file: text for part in parts_of(rubric) for file, text in template_files(part).items()}
+    blank = {file: text for part in rubric.members for file, text in template_files(part).items()}
     for files in ({}, solution(rubric)):
         write_folder(folder, files)
         ran = run(python_of(name), "-m", "grader", ".", "--json", tmp_path / "result.json", cwd=folder)
