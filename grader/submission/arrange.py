@@ -7,13 +7,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from grader.errors import InputError
 from grader.rubric import Rubric
 from grader.submission import notebooks
 from grader.submission.languages import BY_SUFFIX, Language
-from grader.submission.unpack import Files, read_files
+from grader.submission.unpack import Files
 
 # What browsers, file managers and Canvas add to a name that they have seen before.
 _COPY_MARK = re.compile(r"( ?\(\d+\)|-\d+| \d+|( -)? copy( \d+)?)+(?=\.\w+$)")
@@ -38,10 +37,6 @@ class Submission:
 def plain_name(path: str) -> str:
     """A file's name without its folder, letter case or copy mark."""
     return _COPY_MARK.sub("", posixpath.basename(path).casefold())
-
-
-def load(path: Path, rubric: Rubric) -> Submission:
-    return arrange(path.resolve().name, read_files(path), rubric)
 
 
 def arrange(name: str, files: Files, rubric: Rubric) -> Submission:

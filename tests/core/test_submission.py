@@ -13,11 +13,15 @@ from hypothesis import strategies as st
 from grader.assignments import load_rubric, recognise
 from grader.errors import InputError
 from grader.submission import unpack
-from grader.submission.arrange import arrange, load
+from grader.submission.arrange import arrange
 from tests.support import write_folder
 
 RUBRIC = load_rubric("two_layer_net")
 CLEAN = {"neural_net.py": b"a = 1\nb = 2\n", "redo.py": b"c = 3\n", "lib/more.py": b"", "report.pdf": b"%PDF"}
+
+
+def load(path, rubric):
+    return arrange(path.name, unpack.read_files(path), rubric)
 
 
 def needed(submission):
