@@ -131,6 +131,7 @@ class Grader:
             output=printable("\n".join(excerpt)),
             alerts=tuple(map(printable, trial.observations.alerts)),
             exhibits=tuple(trial.exhibits),
+            group_titles=trial.rubric.group_titles,
         )
 
 

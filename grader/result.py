@@ -84,6 +84,7 @@ class Result:
     output: str = ""  # the end of what the submission printed
     alerts: tuple[str, ...] = ()  # for the instructor alone
     exhibits: tuple[Exhibit, ...] = field(default=())
+    group_titles: Mapping[str, str] = field(default_factory=dict)  # the rubric's own
 
     @property
     def score(self) -> float:

@@ -63,6 +63,7 @@ class Rubric:
     handout_files: tuple[str, ...] = ()  # the pictures of the handout's text
     hand_in: HandIn = HandIn()
     ranking: Ranking | None = None
+    group_titles: dict[str, str] = field(default_factory=dict)  # headings in reports: {"sgd": "Descent"}
     folder: Path | None = None  # of the reference solution, unless it is one of the project's
     checks: list[Check] = field(default_factory=list)
     parts: tuple["Rubric", ...] = ()  # of a hand-in that is several assignments: see `combined`
@@ -128,6 +129,7 @@ def combined(parts: Sequence[Rubric]) -> Rubric:
         datasets=gathered("datasets"),
         preload=gathered("preload"),
         hand_in=HandIn(documents=gathered("hand_in.documents")),
+        group_titles={group: title for part in parts for group, title in part.group_titles.items()},
         checks=[],
         parts=tuple(parts),
     )

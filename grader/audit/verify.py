@@ -7,12 +7,12 @@ from pathlib import PurePosixPath
 from grader.audit import mutation
 from grader.errors import InputError
 from grader.grading import Grader
-from grader.handout.template import template_files
 from grader.result import FAILURES, Result
 from grader.rubric import Rubric
 from grader.solvers.recording import Recorder, Replay
 from grader.submission.arrange import Submission, arrange
 from grader.submission.unpack import read_files
+from grader.template.files import template_files
 from grader.toml import read_toml
 
 # In the reference's folder: each reason why a change is no mistake, and the mutants that it covers.

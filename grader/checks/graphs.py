@@ -1,10 +1,10 @@
 """Judges a TensorFlow-style network, on either engine: its variables, its size and its scores.
 
-lenet = Network("lenet.lenet", (28, 28, 1))
-found = anatomy(trial.student, lenet, statistics=True)        # .parameters, .depth, .variables, .steps
+network = Network("models.convnet", (28, 28, 1))
+found = anatomy(trial.student, network, statistics=True)      # .parameters, .depth, .variables, .steps
 expect_shapes(found.variables, SHAPES)                        # {"conv1's filters": (5, 5, 1, 20), …}
 expect_spread(found.variables[0], "conv1's filters", 0.2)
-expect_scores(trial, lenet, images, random_weights(trial.rng(), SHAPES))
+expect_scores(trial, network, images, random_weights(trial.rng(), SHAPES))
 """
 
 import math

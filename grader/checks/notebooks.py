@@ -9,6 +9,7 @@ from grader.sandbox.inside import DATA_FOLDER
 from grader.solvers import faults
 from grader.solvers.program import ProgramRun, expect_finished, run_program
 from grader.submission import notebooks
+from grader.template.files import template_files
 from grader.verdicts import Failed, NotRun, Passed, Pending
 
 if TYPE_CHECKING:
@@ -102,10 +103,7 @@ class Notebook:
 
     def template_files(self, trial: "Trial") -> dict[str, bytes]:
         """Those of this notebook's own assignment, also in a hand-in of several."""
-        from grader.handout.template import template_files
-
-        parts = trial.rubric.parts or (trial.rubric,)
-        return template_files(next(part for part in parts if f"{self.stem}.ipynb" in part.files))
+        return template_files(next(p for p in trial.rubric.members if f"{self.stem}.ipynb" in p.files))
 
     def template(self, trial: "Trial") -> list[tuple[str, str]]:
         """The template's cells."""

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from grader.checks.manual import by_a_person
 from grader.rubric import Check
+from grader.template.files import template_files
 from grader.verdicts import Failed
 
 if TYPE_CHECKING:
@@ -116,8 +117,6 @@ def find_answer(
 
 
 def _template(trial: "Trial") -> dict[str, bytes]:
-    from grader.handout.template import template_files
-
     return template_files(trial.rubric)
 
 

@@ -15,10 +15,10 @@ from grader.classroom import fingerprints, machine
 from grader.classroom.station import CannotGrade, Order, Outcome, Station, Task, Ungraded
 from grader.course import OWN_ASSIGNMENTS, Course
 from grader.errors import InputError
-from grader.handout.template import write_files
 from grader.sandbox.host import Sandbox
 from grader.sandbox.limits import Limits
 from grader.submission.unpack import Files, read_files
+from grader.submission.writing import write_files
 
 # Tasks that wait at the scheduler, which is how an adaptive cluster knows to grow.
 _LEAST_QUEUED = 32

@@ -17,11 +17,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from grader.classroom.intake import Intake
 from grader.classroom.people import Upload
 from grader.errors import InputError
-from grader.handout.template import template_files
 from grader.rubric import Rubric
 from grader.submission import notebooks
 from grader.submission.arrange import arrange
 from grader.submission.unpack import Files
+from grader.template.files import template_files
 
 RUN_LENGTH = 12  # tokens: about a line of NumPy
 FEWEST_RUNS = 40  # any two people might write a few lines alike

@@ -16,7 +16,6 @@ from grader.data.source import PRACTICE_NOTICE
 from grader.errors import GraderError, InputError
 from grader.grading import Grader
 from grader.handout.package import BUNDLED, package_files
-from grader.handout.template import HANDOUT_TEXT, template_files, write_files
 from grader.handout.wheel import project_facts, wheel, wheel_name
 from grader.result import Result
 from grader.rubric import Rubric
@@ -29,6 +28,8 @@ from grader.selfcheck.withheld import made_by_the_course
 from grader.solvers.recording import Recorder
 from grader.submission.arrange import Submission, arrange
 from grader.submission.unpack import read_files
+from grader.submission.writing import write_files
+from grader.template.files import HANDOUT_TEXT, template_files
 from grader.views import Views
 
 GUIDE, TESTS = "SELFCHECK.md", "test_selfcheck.py"

@@ -7,19 +7,19 @@ from grader import paths, settings
 from grader.course import Course
 from grader.data import source
 from grader.handout import sources
-from grader.handout.template import template_files
 from grader.rubric import Rubric
 from grader.sandbox.confinement.policy import TFSTYLE
-from grader.selfcheck import commands
 from grader.selfcheck.installed import COURSE
 from grader.selfcheck.withheld import made_by_the_course
+from grader.template.files import template_files
 
 BUNDLED = "grader/bundled"
+_COMMAND_LINE = paths.PACKAGE / "cli"
 
 
 def package_files(course: Course, rubric: Rubric) -> dict[str, bytes]:
     files = sources.folder_files(TFSTYLE, "tfstyle")
-    files["grader/__main__.py"] = Path(commands.__file__).read_bytes()
+    files["grader/__main__.py"] = (_COMMAND_LINE / "student.py").read_bytes()
     for file in sources.imported_from(_roots(course, rubric), _withheld(course)):
         if file.is_relative_to(paths.PACKAGE):
             files[file.relative_to(paths.PACKAGE.parent).as_posix()] = file.read_bytes()
@@ -40,11 +40,10 @@ def package_files(course: Course, rubric: Rubric) -> dict[str, bytes]:
 
 def _roots(course: Course, rubric: Rubric) -> list[Path]:
     """What is loaded by a name that is worked out at run time."""
-    command_modules = [module for module, _ in (commands.CHECK, *commands.COMMANDS.values())]
     return [
         *(paths.PACKAGE / "selfcheck").glob("*.py"),
         *(paths.PACKAGE / "sandbox").rglob("*.py"),
-        *(paths.PACKAGE / "cli" / f"{module}.py" for module in command_modules),
+        *(_COMMAND_LINE / f"{module}.py" for module in ("student", "selfcheck", "selfcheck_pack", "data")),
         *(paths.PACKAGE / "data" / f"{name}.py" for name in source.names()),
         *(sources.rubric_file(course, part.name) for part in rubric.members),
     ]

@@ -14,18 +14,14 @@ STATUS_WORDS = {
     "not_run": "not run",
     "grader_error": "grader error",
 }
-_SECTION_TITLES = {
+_GROUP_TITLES = {
     "api": "Interface",
     "forward": "Forward pass",
     "gradient": "Gradients",
     "predict": "Prediction",
     "train": "Training",
     "init": "First weights",
-    "tf": "TensorFlow style",
-    "lenet": "LeNet",
-    "sgd": "Gradient descent",
     "figure": "Figures",
-    "count": "Counting parameters",
     "model": "Models",
     "extra": "Extra credit",
 }
@@ -105,9 +101,8 @@ class Outline:
         groups: dict[str, list[CheckResult]] = {}
         for check in sorted(self.result.checks, key=lambda check: check.group == "advice"):
             groups.setdefault(check.group, []).append(check)
-        return [
-            Section(_SECTION_TITLES.get(g, g.replace("_", " ").capitalize()), c) for g, c in groups.items()
-        ]
+        titles = {**_GROUP_TITLES, **self.result.group_titles}
+        return [Section(titles.get(g, g.replace("_", " ").capitalize()), c) for g, c in groups.items()]
 
     @property
     def problems(self) -> list[Problem]:

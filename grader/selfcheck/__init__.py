@@ -11,7 +11,7 @@ def check(*only: str, folder: str = ".", train: bool = False) -> None:
     import subprocess
 
     options = [*(f"--only={name}" for name in only), *(["--train"] if train else [])]
-    command = [sys.executable, "-X", "utf8", "-m", "grader.selfcheck.commands", *options, "--", str(folder)]
+    command = [sys.executable, "-X", "utf8", "-m", "grader.cli.student", *options, "--", str(folder)]
     # In a process of its own, which leaves the kernel's threads and modules as they are.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8") as run:
         for line in run.stdout or ():

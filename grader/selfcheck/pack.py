@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from grader.errors import InputError
-from grader.handout.template import write_files
 from grader.rubric import Rubric
 from grader.submission.arrange import plain_name
 from grader.submission.unpack import Files, is_archive
+from grader.submission.writing import write_files
 
 
 def own_work(files: Files, rubric: Rubric, published: Mapping[str, str]) -> Files:

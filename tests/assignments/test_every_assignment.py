@@ -1,8 +1,8 @@
 import pytest
 
 from grader import assignments, paths
-from grader.handout.template import template_files
 from grader.submission.unpack import read_files
+from grader.template.files import template_files
 from tests.support import failed, grade, recording, reference_files
 
 pytestmark = pytest.mark.parametrize("name", assignments.names())

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.errors import GraderError
-from grader.handout.markers import CODE_PROMPT, TEXT_PROMPT, strip_solutions
-from grader.handout.template import template_files
 from grader.rubric import Rubric
+from grader.template.files import template_files
+from grader.template.markers import CODE_PROMPT, TEXT_PROMPT, strip_solutions
 from tests.support import write_folder
 
 

@@ -10,8 +10,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from grader.assignments import load_rubric, recognise
 from grader.checks.notebooks import Notebook
 from grader.errors import InputError
-from grader.handout.template import template_files
 from grader.rubric import Check, Rubric
+from grader.template.files import template_files
 from grader.verdicts import Passed
 from tests.assignments.two_layer_net.variants import PREDICT, SCORES, TEXTBOOK
 from tests.core.work import NAME, in_predict

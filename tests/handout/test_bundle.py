@@ -11,9 +11,9 @@ from grader.course import Course
 from grader.data import source
 from grader.errors import GraderError, InputError
 from grader.handout.bundle import write_handout
-from grader.handout.template import template_files
 from grader.handout.wheel import zipped
 from grader.selfcheck.withheld import made_by_the_course
+from grader.template.files import template_files
 from grader.views import Views
 from tests.handout.bundles import OWN_ASSIGNMENT, environment_with, everything_in, files_under, run, solution
 from tests.support import write_folder

@@ -32,6 +32,7 @@ rubric = Rubric(
     handout_files=("examples.png",),
     hand_in=HandIn(folder="mp1"),
     ranking=Ranking("kaggle.accuracy", listed=3),
+    group_titles={"tf": "TensorFlow style"},
 )
 
 

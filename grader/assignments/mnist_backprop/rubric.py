@@ -18,6 +18,7 @@ rubric = Rubric(
     datasets=("mnist",),
     preload=("tfstyle",),
     hand_in=HandIn("{name}_project2.zip", documents=("writeup.md|writeup.pdf|writeup.docx|writeup.doc",)),
+    group_titles={"lenet": "LeNet"},
 )
 
 for contract in (

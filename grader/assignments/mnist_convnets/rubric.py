@@ -19,6 +19,7 @@ rubric = Rubric(
     datasets=("mnist",),
     preload=("tfstyle",),
     hand_in=HandIn(documents=("*.pdf",)),
+    group_titles={"count": "Counting parameters"},
 )
 
 rubric.add(

@@ -17,6 +17,7 @@ rubric = Rubric(
     datasets=("natural_images", "mnist"),
     preload=("sklearn.linear_model",),
     hand_in=HandIn(documents=("*.pdf",)),
+    group_titles={"sgd": "Gradient descent"},
 )
 notebook = Notebook(MODULE, rubric.datasets)
 

@@ -1,0 +1,1 @@
+"""What students start from: a reference with its solutions cut out."""
