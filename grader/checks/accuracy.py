@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 PREDICTIONS = "predictions.csv"
 _CURVE_POINTS = 200
+_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ def expect_accuracy(
 ) -> Passed:
     """Accuracy on one split must be above this check's threshold."""
     rows, source = held_out.splits[split], trial.source(dataset)
+    overall = float(np.mean(predictions == held_out.labels))
     labels, predictions = held_out.labels[rows], predictions[rows]
     accuracy, threshold = float(np.mean(predictions == labels)), trial.threshold(dataset)
     classes = np.unique(held_out.labels)
@@ -112,6 +114,14 @@ def expect_accuracy(
         raise Pending(f"{found} is beyond what this architecture is known to reach. Read the code.", accuracy)
     if accuracy > threshold:
         return Passed(f"{found}; more than {threshold:.1%} was needed.", accuracy)
+    # The rows of a small split are the same for a whole class, and may happen to be hard ones.
+    luck = _STANDARD_ERRORS * (threshold * (1 - threshold) / len(rows)) ** 0.5
+    if 2 * len(rows) < len(held_out.labels) and threshold - luck < accuracy and overall > threshold:
+        return Passed(
+            f"{found}. So few rows can miss {threshold:.1%} by luck, "
+            f"and all {len(held_out.labels):,} held-out rows give {overall:.1%}.",
+            accuracy,
+        )
     diagnosis = _explain_accuracy(predictions, labels, classes)
     raise Failed(f"Expected more than {threshold:.1%}, got {found}.", diagnosis, accuracy, cause=diagnosis)
 

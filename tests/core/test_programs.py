@@ -124,3 +124,22 @@ def test_unusable_predictions_fail_with_the_reason(text, words):
     with pytest.raises(Failed) as failure:
         read_predictions(text.encode(), ["0", "1", "2"])
     assert words in failure.value.message
+
+
+@pytest.mark.parametrize(
+    ("validation", "test", "passes"),
+    [
+        (0.44, 0.47, (True, True)),
+        (0.44, 0.451, (False, True)),
+        (0.40, 0.6, (False, True)),
+        (0.6, 0.445, (True, False)),
+    ],
+)
+def test_a_near_miss_on_the_few_validation_rows_is_decided_by_all_rows(full, validation, test, passes):
+    held_out = full.views.view(full.views.source("cifar10"), "python").held_out
+    labels = held_out.labels.copy()
+    for split, accuracy in ("validation", validation), ("test", test):
+        wrong = held_out.splits[split][round(accuracy * len(held_out.splits[split])) :]
+        labels[wrong] = (labels[wrong] + 3) % 10
+    result = run(full, f"write({labels.tolist()})")
+    assert tuple(result[f"accuracy.{split}"].status == "passed" for split in ("validation", "test")) == passes
