@@ -1,39 +1,24 @@
-"""Finds submissions whose own code is alike, whatever their names, comments and layout.
-
-Pygments cuts code into tokens; scikit-learn counts the runs of tokens and weighs them by their rarity.
-"""
+"""Finds submissions whose own code is alike, whatever their names, comments and layout."""
 
 import heapq
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
-from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Name, Number, String
-from sklearn.feature_extraction.text import TfidfVectorizer
+from scipy.sparse import csr_matrix
 
 from grader.classroom.intake import Intake
-from grader.classroom.people import Upload
+from grader.classroom.passages import Passages, passages
 from grader.errors import InputError
 from grader.rubric import Rubric
-from grader.submission import notebooks
 from grader.submission.arrange import arrange
 from grader.submission.unpack import Files
 from grader.template.files import template_files
 
-RUN_LENGTH = 12  # tokens: about a line of NumPy
 FEWEST_RUNS = 40  # any two people might write a few lines alike
 MAX_CODE_BYTES = 500_000
 _ROWS_AT_ONCE = 256
-
-
-class Run(NamedTuple):
-    text: str
-    file: str
-    line: int
-    source: bytes
 
 
 @dataclass(frozen=True)
@@ -54,84 +39,61 @@ class Report:
 
 
 def compare(intake: Intake, above: float, top: int) -> Report:
-    parts = intake.rubric.members
-    template = {run.text for part in parts for run in _runs(template_files(part), part)}
-    compared: list[Upload] = []
+    template = np.concatenate([_passages(template_files(p), p).runs for p in intake.rubric.members])
+    uploads = {upload.key: upload for upload in intake.uploads}
+
+    @lru_cache(maxsize=100)
+    def own_code(key: str) -> Passages:
+        return _passages(intake.download.read(uploads[key].parts), intake.rubric).without(template)
+
+    runs: dict[str, np.ndarray] = {}
     left_out: dict[str, str] = {}
+    for key in uploads:
+        try:
+            if len(distinct := np.unique(own_code(key).runs)) < FEWEST_RUNS:
+                raise InputError("It has too little code beyond the template's.")
+            runs[key] = distinct
+        except InputError as error:
+            left_out[key] = str(error)
+    best, found = _most_alike(list(runs.values()), above, top) if runs else ([], 0)
+    keys = list(runs)
+    pairs = [
+        Pair(share, keys[a], keys[b], *_longest_passage(own_code(keys[a]), own_code(keys[b])))
+        for share, a, b in best
+    ]
+    return Report(pairs, found, len(runs), left_out)
 
-    def own_runs(upload: Upload) -> list[Run]:
-        runs = _runs(intake.download.read(upload.parts), intake.rubric)
-        return [run for run in runs if run.text not in template]
 
-    def documents() -> Iterator[set[str]]:
-        for upload in intake.uploads:
-            try:
-                if len(texts := {run.text for run in own_runs(upload)}) < FEWEST_RUNS:
-                    raise InputError("It has too little code beyond the template's.")
-            except InputError as error:
-                left_out[upload.key] = str(error)
-            else:
-                compared.append(upload)
-                yield texts
-        yield {""}  # the vectoriser refuses a class in which nobody wrote anything
-
-    weights = TfidfVectorizer(analyzer=list, norm=None).fit_transform(documents())[:-1]
+def _most_alike(runs: list[np.ndarray], above: float, top: int) -> tuple[list[tuple[float, int, int]], int]:
+    """The best pairs of rows with their shares, and the number of all that are alike."""
+    _, columns, holders = np.unique(np.concatenate(runs), return_inverse=True, return_counts=True)
+    rarity = 1 + np.log((len(runs) + 2) / (holders + 1))  # a smoothed inverse document frequency
+    weights = csr_matrix((rarity[columns], columns, np.cumsum([0, *map(len, runs)])))
     present, totals = weights.sign().T.tocsr(), np.asarray(weights.sum(axis=1)).ravel()
     best: list[tuple[float, int, int]] = []
     found = 0
-    for start in range(0, len(compared), _ROWS_AT_ONCE):
+    for start in range(0, len(runs), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         shares = ((weights[rows] @ present).toarray() / np.minimum.outer(totals[rows], totals)).round(6)
         firsts, seconds = np.nonzero(np.triu(shares >= above, start + 1))
         found += len(firsts)
-        alike = [(-float(shares[a, b]), start + int(a), int(b)) for a, b in zip(firsts, seconds, strict=True)]
-        best = heapq.nsmallest(top, [*best, *alike])
-    pairs = [
-        Pair(
-            -share,
-            compared[a].key,
-            compared[b].key,
-            *_longest_passage(own_runs(compared[a]), own_runs(compared[b])),
-        )
-        for share, a, b in best
-    ]
-    return Report(pairs, found, len(compared), left_out)
+        chosen = np.argsort(-shares[firsts, seconds], kind="stable")[:top]
+        alike = zip(firsts[chosen].tolist(), seconds[chosen].tolist(), strict=True)
+        best = heapq.nsmallest(top, [*best, *((-float(shares[a, b]), start + a, b) for a, b in alike)])
+    return [(-share, a, b) for share, a, b in best], found
 
 
-def _longest_passage(first: list[Run], second: list[Run]) -> tuple[str, str]:
-    texts = [[run.text for run in runs] for runs in (first, second)]
-    a, b, _ = SequenceMatcher(None, texts[0], texts[1]).find_longest_match()
-    return _place(first[a]), _place(second[b])
+def _longest_passage(first: Passages, second: Passages) -> tuple[str, str]:
+    a, b, _ = SequenceMatcher(None, first.runs.tolist(), second.runs.tolist()).find_longest_match()
+    return first.place(a), second.place(b)
 
 
-def _place(run: Run) -> str:
-    return notebooks.place(run.file, run.line, run.source)
-
-
-def _runs(files: Files, rubric: Rubric) -> Iterator[Run]:
+def _passages(files: Files, rubric: Rubric) -> Passages:
     """Of every module that is not a given one. Arranging has made a module of each notebook."""
     arranged, given = arrange("", files, rubric).files, rubric.given_files()
-    sources = {
+    modules = {
         name: code for name, code in arranged.items() if name.endswith(".py") and code != given.get(name)
     }
-    if sum(map(len, sources.values())) > MAX_CODE_BYTES:
+    if sum(map(len, modules.values())) > MAX_CODE_BYTES:
         raise InputError(f"It has more than {MAX_CODE_BYTES:,} bytes of code.")
-    for name, source in sorted(sources.items()):
-        tokens = list(_tokens(source.decode(errors="replace")))
-        texts = [text for text, _ in tokens]
-        for start in range(len(tokens) - RUN_LENGTH + 1):
-            yield Run(" ".join(texts[start : start + RUN_LENGTH]), name, tokens[start][1], source)
-
-
-def _tokens(source: str) -> Iterator[tuple[str, int]]:
-    """Each token with its line. What a copier changes most easily is left out, or made the same."""
-    line, previous = 1, ""
-    for _, kind, text in PythonLexer().get_tokens_unprocessed(source):
-        if text.strip() and kind not in Comment and kind not in String.Doc:
-            # What follows a dot is mostly a library's name, which cannot be changed.
-            renamable = kind in Name and previous != "."
-            token = "text" if kind in String else "0" if kind in Number else "name" if renamable else text
-            if not token == previous == "text":
-                yield token, line
-            previous = token
-        line += text.count("\n")
+    return passages(modules)
