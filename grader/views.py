@@ -35,12 +35,16 @@ class Views:
         return self._sources[dataset]
 
     def view(self, source: "Source", layout: str) -> View:
-        from grader.data.source import write_view
-
         key = (source.dataset, layout)
         if key not in self._views:
             folder = self._sandbox.new_folder()
-            rng = np.random.default_rng(self._secret.derive("view", source.dataset))
-            self._views[key] = View(source, folder, write_view(source, folder, rng, layout))
+            self._views[key] = View(source, folder, self.write(source, layout, folder))
             self._sandbox.share(folder)
         return self._views[key]
+
+    def write(self, source: "Source", layout: str, folder: Path) -> "HeldOut":
+        """The course secret decides the view, so it is the same wherever it is written."""
+        from grader.data.source import write_view
+
+        rng = np.random.default_rng(self._secret.derive("view", source.dataset))
+        return write_view(source, folder, rng, layout)

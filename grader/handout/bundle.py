@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ from grader.result import Result
 from grader.rubric import Rubric
 from grader.sandbox.host import Sandbox
 from grader.sandbox.inside import DATA_FOLDER
+from grader.sandbox.worker import link_contents
 from grader.selfcheck import HOME
 from grader.selfcheck.checker import PUBLIC, Checker
 from grader.selfcheck.installed import FACTS, RECORDING, REQUIREMENTS, WHEEL_FOLDER
@@ -114,8 +114,7 @@ def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
     published = Published()
     used = {dataset for part in rubric.members for dataset in part.datasets}
     for source in map(views.source, sorted(used.intersection(made_by_the_course()))):
-        shutil.copytree(views.view(source, "python").folder, folder, dirs_exist_ok=True)
-        folder.chmod(0o755)
+        views.write(source, "python", folder)
         published.datasets.append(source.title)
         if source.kind == "practice":
             (folder / PRACTICE_NOTICE).write_text(f"This folder holds {source.title}.\n", encoding="utf-8")
@@ -151,7 +150,7 @@ def _try_out(package: Path, solution: Submission, handout: Path) -> Result:
     """What the students' package, alone in its folder, says of the reference."""
     write_files(dict(solution.files), package / "work")
     if (handout / DATA_FOLDER).exists():
-        shutil.copytree(handout / DATA_FOLDER, package / "work" / DATA_FOLDER)
+        link_contents(handout / DATA_FOLDER, package / "work" / DATA_FOLDER, levels=0)
     command = [sys.executable, "-B", "-m", "grader", "work", "--json", "result.json"]
     run = subprocess.run(command, cwd=package, capture_output=True, text=True, errors="replace", check=False)
     if not (package / "result.json").exists():

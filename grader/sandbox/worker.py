@@ -114,7 +114,7 @@ class Worker:
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content)
         for folder in self._job.data:
-            _link_contents(folder, self.folder / DATA_FOLDER)
+            link_contents(folder, self.folder / DATA_FOLDER)
 
     def _setup(self) -> dict[str, Any]:
         job, sandbox = self._job, self._sandbox
@@ -225,13 +225,13 @@ class Worker:
         return self._exit_status
 
 
-def _link_contents(source: Path, target: Path, levels: int = 2) -> None:
+def link_contents(source: Path, target: Path, levels: int = 2) -> None:
     """The upper folders are real ones, which a program can walk and keep files of its own in."""
     if sys.platform == "win32":  # links need a privilege there
         shutil.copytree(source, target, dirs_exist_ok=True)
     elif levels and source.is_dir():
         target.mkdir(exist_ok=True)
         for entry in source.iterdir():
-            _link_contents(entry, target / entry.name, levels - 1)
+            link_contents(entry, target / entry.name, levels - 1)
     elif not target.exists():
         target.symlink_to(source)
