@@ -53,6 +53,24 @@ def common_factor(got: np.ndarray, expected: np.ndarray, tolerance: float = TOLE
     return factor if matches(got, factor * expected, tolerance) else None
 
 
+def resembles(got: np.ndarray, lookalikes: Mapping[str, Lazy], tolerance: float = TOLERANCE) -> str | None:
+    """The first diagnosis whose value is the one that came back."""
+    return next((text for text, value in lookalikes.items() if matches(got, _value(value), tolerance)), None)
+
+
+def fit(got: np.ndarray, *terms: Any, tolerance: float = TOLERANCE) -> np.ndarray | None:
+    """The weights for which `got` is a weighted sum of the terms, if there are any."""
+    basis = np.stack([np.broadcast_to(term, got.shape).ravel() for term in terms], axis=1).astype(float)
+    if not (np.isfinite(basis).all() and np.isfinite(got).all()):
+        return None
+    weights = np.linalg.lstsq(basis, got.ravel(), rcond=None)[0]
+    return weights if matches(got.ravel(), basis @ weights, tolerance) else None
+
+
+def meaning_of(number: float, meanings: Mapping[float, str]) -> str | None:
+    return next((text for known, text in meanings.items() if _near(number, known)), None)
+
+
 def describe_factor(factor: float, clues: Clues = NO_CLUES) -> str:
     """Completes "It is …"."""
     size = abs(factor)
@@ -63,7 +81,7 @@ def describe_factor(factor: float, clues: Clues = NO_CLUES) -> str:
     scaled = f"{named} times too {'large' if size > 1 else 'small'}"
     if factor < 0:
         scaled = "right but for its sign" if _near(size, 1) else f"{scaled}, and has the wrong sign"
-    meaning = next((text for known, text in clues.factors.items() if _near(factor, known)), None)
+    meaning = meaning_of(factor, clues.factors)
     return f"{scaled}: {meaning}" if meaning else scaled
 
 
@@ -75,8 +93,7 @@ def explain(
 
 def _findings(got: np.ndarray, expected: np.ndarray, clues: Clues, tolerance: float) -> Iterator[str | None]:
     """From the most specific to the least."""
-    for diagnosis, value in clues.lookalikes.items():
-        yield diagnosis if matches(got, _value(value), tolerance) else None
+    yield resembles(got, clues.lookalikes, tolerance)
     if got.shape != expected.shape:
         yield _explain_shape(got, expected, tolerance)
         return
@@ -161,6 +178,10 @@ def _transformations(expected: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         yield "These are probabilities: the softmax of the right answer.", np.exp(logs)
         yield "These are log-probabilities: the log-softmax of the right answer.", logs
         yield "It is the transpose of the right answer.", expected.T
+        yield (
+            "The right values are there, in the wrong order: a reshape stands where a transpose is needed.",
+            expected.T.reshape(expected.shape),
+        )
 
 
 def _explain_regions(wrong: np.ndarray, clues: Clues) -> str | None:

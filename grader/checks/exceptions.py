@@ -1,0 +1,70 @@
+"""Reads an exception's numbers as the sizes of the contract, which tell what it means."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+
+from grader.verdicts import Failed
+
+_SHAPE = re.compile(r"\((\d+(?:, ?\d+)*),?\)")
+
+
+@contextlib.contextmanager
+def explaining_exceptions(sizes: Mapping[str, int], usual: Mapping[int, str]) -> Iterator[None]:
+    """`sizes` are those of the inputs, and all differ. `usual` names sizes that work may have built in."""
+    try:
+        yield
+    except Failed as failure:
+        if failure.message.startswith("It raised"):
+            line = (failure.where or "").rpartition("\n")[2]
+            failure.diagnosis = _explain(failure.message, line, sizes, usual) or failure.diagnosis
+        raise
+
+
+def _explain(text: str, line: str, sizes: Mapping[str, int], usual: Mapping[int, str]) -> str | None:
+    names = {str(size): name for name, size in sizes.items()}
+    for number in re.findall(r"\b\d+\b", text):
+        if number not in names and int(number) in usual and " index " + number not in text:
+            return f"{number} is {usual[int(number)]}: take sizes from the arguments."
+
+    def named(size: str) -> str:
+        return f"{names[size]} = {size}" if size in names else size
+
+    shapes = [[names.get(size, size) for size in re.findall(r"\d+", shape)] for shape in _SHAPE.findall(text)]
+    if len(shapes) >= 2 and "broadcast" in text and "indexing arrays" not in text:
+        return _explain_broadcast(shapes[0], shapes[1], line)
+    wrong_order = "The factors are in the wrong order, one needs transposing, or one is the wrong array."
+    if len(shapes) >= 2 and "not aligned" in text:
+        return f"A matrix product of {_shown(shapes[0])} and {_shown(shapes[1])} cannot be. {wrong_order}"
+    if found := re.search(r"core dimension.*size (\d+) is different from (\d+)", text):
+        return f"A matrix with {named(found[2])} columns meets one with {named(found[1])} rows. {wrong_order}"
+    if found := re.search(r"inconsistent numbers of samples: \[(\d+), (\d+)\]", text):
+        return (
+            f"`fit` gets matrices with {named(found[1])} and {named(found[2])} rows, where both need a row "
+            "for each sample: one is transposed, or is the wrong array."
+        )
+    if (found := re.search(r"out of bounds for axis (\d) with size (\d+)", text)) and found[2] in names:
+        return (
+            f"Axis {found[1]} has {named(found[2])} entries, and gets indices that run further: "
+            "they belong to another axis or array, or are off by one."
+        )
+    return None
+
+
+def _explain_broadcast(first: list[str], second: list[str], line: str) -> str:
+    met = f"Arrays of shapes {_shown(first)} and {_shown(second)} are combined entry by entry"
+    matrix, other = sorted((first, second), key=len, reverse=True)
+    if len(matrix) == 2 and other == matrix[:1]:
+        return (
+            f"{met}, and NumPy lines the vector up with the columns. A sum, norm or maximum of each row "
+            "needs keepdims=True; one of each column needs axis=0."
+        )
+    if len(other) == 2 and matrix == other[::-1]:
+        return f"{met}: one of them is the transpose of what it should be."
+    if len(other) == 2 and first[1] == second[0] and "*" in line and not re.search(r"@|dot|matmul", line):
+        return f"{met}: `*` is not the matrix product, which is `@`."
+    return f"{met}: one of them is the wrong array, or was summed over the wrong axis."
+
+
+def _shown(shape: list[str]) -> str:
+    return f"({', '.join(shape)}{',' * (len(shape) == 1)})"
