@@ -146,7 +146,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        ENVIRONMENT["GRADER_COURSE"] = str(Path(scratch, "course"))
+        ENVIRONMENT["GRADER_COURSE"] = tempfile.mkdtemp(dir=scratch)
         for name in options.parts:
             print(f"\n{name}, with a load average of {psutil.getloadavg()[0]:.1f} before it")
             parts[name](Path(scratch), options)

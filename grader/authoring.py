@@ -5,10 +5,11 @@ from grader.checks.answers import as_array, as_number
 from grader.checks.diagnosis import Clues
 from grader.checks.documents import font_size, page_count, sections
 from grader.checks.gradients import Objective, expect_gradient
-from grader.checks.layers import gradients, values
 from grader.checks.manual import by_a_person
+from grader.checks.ready_made import gradients, values
 from grader.checks.signatures import signature
 from grader.checks.values import expect_close, expect_same_answer
+from grader.checks.writeups import written
 from grader.rubric import Check, HandIn, Ranking, Rubric
 from grader.sandbox.limits import Limits
 from grader.trial import Trial
@@ -40,4 +41,5 @@ __all__ = [
     "sections",
     "signature",
     "values",
+    "written",
 ]

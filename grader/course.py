@@ -31,11 +31,13 @@ class Course:
     @classmethod
     def open(cls, folder: Path | None = None, seed: int | None = None) -> "Course":
         """The named folder, else that in GRADER_COURSE, else one among the user's settings."""
+        if not folder and os.environ.get("GRADER_COURSE"):
+            folder = Path(os.environ["GRADER_COURSE"])
         if folder and not folder.is_dir():
             # A misspelt name must not quietly grade with default settings and a new secret.
             raise InputError(f"The course folder {folder} does not exist. To start a course, make it first.")
-        if folder or os.environ.get("GRADER_COURSE"):
-            return cls(Path(folder or os.environ["GRADER_COURSE"]).resolve(), seed)
+        if folder:
+            return cls(folder.resolve(), seed)
         from platformdirs import user_config_path
 
         return cls(user_config_path("ml-grader").resolve(), seed)

@@ -21,8 +21,8 @@ from grader.sandbox.worker import Job
 from grader.secret import Secret
 from grader.solvers.base import Solver
 from grader.solvers.live import LiveSolver, ReferenceSolver, UnaskableSolver
-from grader.submission.arrange import Submission, arrange
-from grader.submission.unpack import read_files
+from grader.submission.arrange import Submission
+from grader.submission.reference import reference_submission
 from grader.trial import Trial
 from grader.verdicts import Failed, NotRun, Passed, Pending
 from grader.views import Views
@@ -83,14 +83,10 @@ class Grader:
         seed = self.secret.derive("student's generators") % (1 << 31)
         return Job(submission.files, rubric.imports, rubric.call_limits, preload, self.engine, seed)
 
-    def reference(self, rubric: Rubric) -> Solver:
+    def reference(self, rubric: Rubric) -> ReferenceSolver:
         if rubric.name not in self._references:
-            folders = [part.reference for part in rubric.members]
-            self.sandbox.hide(folders)
-            files = {name: text for folder in folders for name, text in read_files(folder).items()}
-            job = replace(
-                self.job(rubric, arrange("reference", files, rubric)), engine="tfstyle", trusted=True
-            )
+            self.sandbox.hide(part.reference for part in rubric.members)
+            job = replace(self.job(rubric, reference_submission(rubric)), engine="tfstyle", trusted=True)
             self._references[rubric.name] = ReferenceSolver(self.sandbox, job)
         self._references[rubric.name].forget()
         return self._references[rubric.name]

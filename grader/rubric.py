@@ -27,6 +27,7 @@ class Check:
     needs: tuple[str, ...] = ()  # earlier checks that must pass for this one to run
     trains: bool = False  # on a data set, so that --quick leaves it out
     threshold: float | None = None
+    datasets: tuple[str, ...] = ()  # which its rubric then need not name
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class HandIn:
 class Rubric:
     name: str
     title: str
-    files: tuple[str, ...]  # what students write; the template has these with the solutions cut out
+    files: tuple[str, ...]  # what students write, the main module first; the template has them unsolved
     given: tuple[str, ...] = ()  # what they get whole; supplied if a submission leaves them out
     imports: tuple[str, ...] = ("numpy",)
     datasets: tuple[str, ...] = ()  # those that its checks use
@@ -94,6 +95,7 @@ class Rubric:
                     f"{self.name}: {check.id} needs {min(unknown)}, which does not come before it."
                 )
             self.checks.append(check)
+            self.datasets = tuple(dict.fromkeys((*self.datasets, *check.datasets)))
 
     def check(
         self,

@@ -59,9 +59,9 @@ def apply(rubric: Rubric, table: Mapping[str, Any]) -> Rubric:
     _expect_known(
         [pattern for pattern in off if not any(fnmatchcase(id, pattern) for id in ids)], ids, "a check"
     )
-    for id, value in thresholds.items():
-        if id.startswith("accuracy.") and value > 1:
-            raise InputError(f"{FILE}: accuracies are fractions, so {id} cannot be {value:g}.")
+    for check in rubric.checks:
+        if (value := thresholds.get(check.id, 0)) > 1 and "accuracy" in f"{check.id} {check.title}".lower():
+            raise InputError(f"{FILE}: accuracies are fractions, so {check.id} cannot be {value:g}.")
 
     checks = [
         replace(c, points=points.get(c.id, c.points), threshold=thresholds.get(c.id, c.threshold))

@@ -11,7 +11,7 @@ from grader.result import FAILURES, Result
 from grader.rubric import Rubric
 from grader.solvers.recording import Recorder, Replay
 from grader.submission.arrange import Submission, arrange
-from grader.submission.unpack import read_files
+from grader.submission.reference import reference_submission
 from grader.template.files import template_files
 from grader.toml import read_toml
 
@@ -22,18 +22,22 @@ _MUTANT_SECONDS = 1.0
 
 
 def flaws(grader: Grader, rubric: Rubric) -> Iterator[str]:
-    reference = arrange("reference", read_files(rubric.reference), rubric)
+    reference, solver = reference_submission(rubric), grader.reference(rubric)
     template = arrange("template", template_files(rubric), rubric)
     for check in grader.grade(rubric, reference).checks:
         if check.status in (*FAILURES, "grader_error"):
             yield f"The reference does not pass {check.id}: {check.message}"
+    yield from solver.faults
     for check in grader.grade(rubric, template).checks:
         if check.score or check.status == "grader_error":
             yield f"On the template, {check.id} is {check.status}. {check.message}"
 
     quick = replace(rubric, checks=[check for check in rubric.checks if not check.trains])
     recorder = Recorder(grader.reference(rubric))
-    grader.grade(quick, reference, reference=recorder)
+    for check in grader.grade(quick, reference, reference=recorder).checks:
+        if check.status == "grader_error":
+            yield f"The answers to {check.id} cannot be recorded for students' self-check."
+    yield from solver.faults
     live, replayed = (
         grader.grade(quick, template, reference=answers).checks
         for answers in (grader.reference(rubric), Replay(recorder.recording()))
@@ -54,7 +58,7 @@ class MutationScore:
 
 def mutation_score(grader: Grader, rubric: Rubric) -> MutationScore:
     """A mutant is caught if a quick check with points fails on it."""
-    reference = arrange("reference", read_files(rubric.reference), rubric)
+    reference = reference_submission(rubric)
     checks = [c for c in rubric.checks if not c.trains and not c.id.startswith("report.")]
     kept = {check.id for check in checks}
     checks = [check for check in checks if kept.issuperset(check.needs)]

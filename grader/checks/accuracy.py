@@ -11,6 +11,7 @@ import numpy as np
 
 from grader.checks.answers import as_array
 from grader.checks.foreign import run_foreign
+from grader.errors import InputError
 from grader.result import Exhibit
 from grader.rubric import Check, as_ids
 from grader.sandbox.inside import DATA_FOLDER
@@ -44,14 +45,25 @@ class Program:
         def judge(trial: "Trial") -> Passed:
             return expect_finished(trial.once(self.run), trial.rubric.training_limits)
 
-        return Check(id, f"{self.script} finishes in time", judge, points, as_ids(needs), trains=True)
+        return Check(
+            id,
+            f"{self.script} finishes in time",
+            judge,
+            points,
+            as_ids(needs),
+            trains=True,
+            datasets=(self.dataset,),
+        )
 
     def accuracy(self, id: str, split: str, points: float, above: float) -> Check:
         def judge(trial: "Trial") -> Passed:
             predictions, held_out = trial.once(self.predictions), self.view(trial).held_out
             return expect_accuracy(trial, predictions, held_out, split, self.dataset, self.ceiling)
 
-        return Check(id, f"{split.capitalize()} accuracy", judge, points, trains=True, threshold=above)
+        if not 0 <= above <= 1:
+            raise InputError(f"{id}: accuracies are fractions, so `above` cannot be {above:g}.")
+        title = f"{split.capitalize()} accuracy"
+        return Check(id, title, judge, points, trains=True, threshold=above, datasets=(self.dataset,))
 
     def view(self, trial: "Trial") -> "View":
         language = trial.submission.language

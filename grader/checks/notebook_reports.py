@@ -28,11 +28,7 @@ def written(notebook: Notebook, id: str, title: str, points: float, heading: str
         # Pictures that were pasted into a cell have been dropped with the outputs, but the PDF shows them.
         pasted = tuple(link for link in found.missing_images if link.startswith("attachment:"))
         missing = tuple(link for link in found.missing_images if link not in pasted)
-        found = replace(found, images=found.images + pasted, missing_images=missing)
-        if found.is_empty:
-            raise Failed(f"{name} has no text of yours under this part's heading.")
-        place = "It has no heading for this part, so look through all of it. " if found.elsewhere else ""
-        return f"Read {name}. {place}{question}\n{found.summary()}"
+        return replace(found, images=found.images + pasted, missing_images=missing).for_marker(name, question)
 
     return by_a_person(id, title, points, guidance)
 

@@ -63,6 +63,17 @@ class Answer:
             found += f" Linked but not handed in: {', '.join(n[:60] for n in self.missing_images[:6])}."
         return found + (f"\n“{self.text[:_EXCERPT]}{'…' * (len(self.text) > _EXCERPT)}”" if self.text else "")
 
+    def for_marker(self, file: str, question: str) -> str:
+        """Raises Failed if there is nothing to mark."""
+        if self.is_empty and self.words:
+            raise Failed(
+                f"The answer in {file} is too short: at least {_FEWEST_WORDS} words. {self.summary()}"
+            )
+        if self.is_empty:
+            raise Failed(f"{file} has no answer of yours for this part. {self.summary()}")
+        place = "It has no heading for this part, so look through all of it. " if self.elsewhere else ""
+        return f"Read {file}. {place}{question}\n{self.summary()}"
+
 
 def written(id: str, title: str, points: float, file: str, heading: str, question: str) -> Check:
     """Pending, with `question` for the marker, if the student put anything under the heading."""
@@ -70,13 +81,7 @@ def written(id: str, title: str, points: float, file: str, heading: str, questio
 
 
 def for_marker(trial: "Trial", file: str, heading: str, question: str) -> str:
-    found = answer(trial, file, heading)
-    if found.is_empty and found.words:
-        raise Failed(f"The answer in {file} is too short: at least {_FEWEST_WORDS} words. {found.summary()}")
-    if found.is_empty:
-        raise Failed(f"{file} has no answer of yours for this part. {found.summary()}")
-    place = "It has no heading for this part, so look through all of it. " if found.elsewhere else ""
-    return f"Read {file}. {place}{question}\n{found.summary()}"
+    return answer(trial, file, heading).for_marker(file, question)
 
 
 def answer(trial: "Trial", file: str, heading: str) -> Answer:

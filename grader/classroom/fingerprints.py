@@ -9,6 +9,7 @@ from pathlib import Path
 
 from grader import paths
 from grader.course import Course
+from grader.handout.sources import imported_from, rubric_file
 from grader.sandbox.confinement.policy import TFSTYLE
 
 # What shows or gathers results, and cannot change one.
@@ -22,7 +23,9 @@ def of_scheme(course: Course, assignment: str) -> str:
     parts = rubric.members
     homes = [part.reference.parent if part.name in course.own_names else part.reference for part in parts]
     settings = [course.settings.get(part.name) for part in parts]
-    code = _of_files((paths.PACKAGE, TFSTYLE, paths.DATASETS, *homes), _NO_BEARING)
+    own_rubrics = [rubric_file(course, part.name) for part in parts if part.name in course.own_names]
+    shared = imported_from(own_rubrics, withheld=[paths.PACKAGE])
+    code = _of_files((paths.PACKAGE, TFSTYLE, paths.DATASETS, *homes, *shared), _NO_BEARING)
     return hashlib.sha256(ascii((assignment, settings, rubric.given_files(), code)).encode()).hexdigest()
 
 

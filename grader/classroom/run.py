@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom import exports, overview
+from grader.classroom.cache import ResultCache
 from grader.classroom.gradebook import NO_VERSION, Gradebook
 from grader.classroom.intake import Intake
 from grader.classroom.marks import MarksSheet
-from grader.classroom.memory import Memory
 from grader.classroom.people import Student
 from grader.classroom.settling import LatePolicy
 from grader.classroom.station import Graded, Order, Outcome, Task, Ungraded
@@ -34,7 +34,7 @@ class ClassRun:
 
     def __post_init__(self) -> None:
         self._rubric, self._store = self.intake.rubric, Store(self.out)
-        self._memory = Memory(self._store, self.course, self.order)
+        self._cache = ResultCache(self._store, self.course, self.order)
         self._digests: dict[str, str] = {}
         self._unremembered: dict[str, Outcome] = {}
 
@@ -47,7 +47,7 @@ class ClassRun:
             with contextlib.closing(runner(self._tasks(book, progress))) as outcomes:
                 for key, outcome in outcomes:
                     if isinstance(outcome, Graded) and outcome.result.exit_status != 3:
-                        self._memory.remember(self._digests[key], outcome)
+                        self._cache.remember(self._digests[key], outcome)
                     else:
                         self._unremembered[key] = outcome
                     book.enter(key, self._version(key), outcome)
@@ -76,7 +76,7 @@ class ClassRun:
                 known = self._unremembered[key] = Ungraded("unreadable", str(error))
             else:
                 self._digests[key] = Submission(key, files).digest
-            if outcome := known or self._memory.recall(self._digests[key]):
+            if outcome := known or self._cache.recall(self._digests[key]):
                 book.enter(key, self._version(key), outcome, is_new=False)
                 progress(key, False)
             else:
@@ -88,7 +88,7 @@ class ClassRun:
         return book.marks.update(requests, {grade.student.key: grade.version for grade in book.grades})
 
     def _outcome(self, key: str) -> Outcome:
-        if outcome := self._unremembered.get(key) or self._memory.recall(self._digests[key]):
+        if outcome := self._unremembered.get(key) or self._cache.recall(self._digests[key]):
             return outcome
         raise GraderError(f"The stored result of {key} has gone from {self.out}.")
 

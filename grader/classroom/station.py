@@ -1,6 +1,5 @@
 """One job, on this machine or on a cluster's: a sandbox and a grader that take one submission at a time."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -83,7 +82,7 @@ class Station:
         self._views.used.clear()
         try:
             rubric, submission = self._course.prepare(task.key, task.files, self._order.assignment)
-            if not submission.language and _stems(submission.files).isdisjoint(_stems(rubric.files)):
+            if not submission.answers(rubric):
                 found = ", ".join(sorted(task.files)[:8])
                 return Ungraded("unreadable", f"It has none of {', '.join(rubric.files)}. It has {found}.")
             return Graded(self._grader.grade(rubric, submission), tuple(sorted(self._views.used)))
@@ -100,11 +99,6 @@ class Station:
 
     def close(self) -> None:
         self._grader.close()
-
-
-def _stems(files: Iterable[str]) -> set[str]:
-    """A notebook may come as a module."""
-    return {file.rpartition(".")[0] for file in files}
 
 
 class _WatchedViews(Views):

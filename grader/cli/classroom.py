@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.classroom import machine
-from grader.cli.options import add_grading_options
+from grader.cli.options import GRADING, add_options, expect_data
 from grader.errors import InputError
 from grader.sandbox.host import Sandbox
 
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--out", metavar="DIR", type=Path, required=True, help="where grades, feedback and the marks sheet go"
     )
-    add_grading_options(parser)
+    add_options(parser, "assignment", *GRADING)
     add("--roster", metavar="CSV", type=Path, help="the class list, so that missing students are listed")
     add(
         "--jobs",
@@ -76,8 +76,7 @@ def _check(options: argparse.Namespace) -> None:
         raise InputError("--jobs must be at least 1.")
     if options.late_penalty is not None and not 0 <= options.late_penalty <= 100:
         raise InputError("--late-penalty is a percentage, from 0 to 100.")
-    if options.data and not options.data.exists():
-        raise InputError(f"The data folder {options.data} does not exist.")
+    expect_data(options.data)
     if options.out.resolve() == options.path.resolve():
         raise InputError("--out must be another folder than that of the submissions.")
 

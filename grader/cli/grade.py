@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.cli.options import add_grading_options
-from grader.errors import InputError
+from grader.cli.options import GRADING, add_options, expect_data, expect_writable
 from grader.sandbox.host import Sandbox
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, help="a submission: a folder, a zip or tar file, or one file")
-    add_grading_options(parser)
+    add_options(parser, "assignment", *GRADING)
     add_report_options(parser)
 
 
@@ -29,12 +28,8 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
 
 
 def check_paths(options: argparse.Namespace) -> None:
-    """Now, and not after two hours of training."""
-    for file in filter(None, (options.json, options.html)):
-        if file.is_dir() or not file.parent.is_dir():
-            raise InputError(f"Cannot write {file}: it must be a file in a folder that exists.")
-    if options.data and not options.data.exists():
-        raise InputError(f"The data folder {options.data} does not exist.")
+    expect_writable(options.json, options.html)
+    expect_data(options.data)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from grader.cli.options import add_course_option
+from grader.cli.options import add_options, expect_writable
 from grader.course import Course
 from grader.gradescope.build import MOST_MINUTES, write_autograder
 from grader.gradescope.plan import Plan
@@ -20,14 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data", metavar="DIR", type=Path, help="with --train: pack the data from here (default: fetch it)")
     add("--pip", metavar="PACKAGE", action="append", default=[], help="also install this Python package")
     add("--apt", metavar="PACKAGE", action="append", default=[], help="also install this Ubuntu package")
-    add_course_option(parser)
-    add("--seed", metavar="N", type=int, help="use this in place of the course secret")
-    add("--engine", choices=("tfstyle", "tensorflow"), default="tfstyle", help="what TensorFlow code runs on")
+    add_options(parser, "course", "seed", "engine")
 
 
 def run(options: argparse.Namespace) -> int:
     course = Course.open(options.course, options.seed)
     out = options.out or Path(f"{options.name}-autograder.zip")
+    expect_writable(out)
     plan = Plan(options.name, options.visibility, options.train, seed=options.seed, engine=options.engine)
     plan = write_autograder(course, plan, out, options.data, options.pip, options.apt)
     rubric = course.rubric(options.name)

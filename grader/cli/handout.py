@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from grader.cli.options import add_course_option
+from grader.cli.options import add_options
 from grader.course import Course
 from grader.handout.bundle import GUIDE, write_handout
 from grader.sandbox.host import Sandbox
@@ -14,9 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", help="the assignment; A+B for two that are handed in together")
     add("--out", metavar="DIR", type=Path, required=True, help="a new or empty folder")
-    add("--data", metavar="DIR", type=Path, help="the folder of the real data sets (default: those fetched)")
-    add_course_option(parser)
-    add("--seed", metavar="N", type=int, help="use this in place of the course secret")
+    add_options(parser, "data", "course", "seed")
 
 
 def run(options: argparse.Namespace) -> int:

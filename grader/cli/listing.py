@@ -6,13 +6,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from grader.cli.options import add_course_option
+from grader.cli.options import add_options
 from grader.course import Course
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", help="an assignment whose checks to list")
-    add_course_option(parser)
+    add_options(parser, "course")
 
 
 def run(options: argparse.Namespace) -> int:

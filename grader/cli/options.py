@@ -1,20 +1,46 @@
-"""The options of every command that grades."""
+"""The options that several commands take."""
 
 import argparse
 from pathlib import Path
+from typing import Any
+
+from grader.errors import InputError
+
+_SHARED: dict[str, dict[str, Any]] = {
+    "assignment": {"metavar": "NAME", "help": "which assignment this is (default: told from the files)"},
+    "quick": {"action": "store_true", "help": "leave out whatever trains on a data set"},
+    "data": {
+        "metavar": "DIR",
+        "type": Path,
+        "help": "the folder of the real data sets (default: those fetched)",
+    },
+    "course": {
+        "metavar": "DIR",
+        "type": Path,
+        "help": "the course's folder: its secret, its settings and its own assignments",
+    },
+    "seed": {"metavar": "N", "type": int, "help": "use this in place of the course secret"},
+    "engine": {
+        "choices": ("tfstyle", "tensorflow"),
+        "default": "tfstyle",
+        "help": "what TensorFlow code runs on",
+    },
+}
+GRADING = ("quick", "data", "course", "seed", "engine")
 
 
-def add_course_option(parser: argparse.ArgumentParser) -> None:
-    text = "the course's folder: its secret, its settings and its own assignments"
-    parser.add_argument("--course", metavar="DIR", type=Path, help=text)
+def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(f"--{name}", **_SHARED[name])
 
 
-def add_grading_options(parser: argparse.ArgumentParser, assignment: bool = True) -> None:
-    add = parser.add_argument
-    if assignment:
-        add("--assignment", metavar="NAME", help="which assignment this is (default: told from the files)")
-    add("--quick", action="store_true", help="leave out whatever trains on a data set")
-    add("--data", metavar="DIR", type=Path, help="the folder of the real data sets (default: those fetched)")
-    add_course_option(parser)
-    add("--seed", metavar="N", type=int, help="use this in place of the course secret")
-    add("--engine", choices=("tfstyle", "tensorflow"), default="tfstyle", help="what TensorFlow code runs on")
+def expect_writable(*files: Path | None) -> None:
+    """Now, and not after two hours of training."""
+    for file in filter(None, files):
+        if file.is_dir() or not file.parent.is_dir():
+            raise InputError(f"Cannot write {file}: it must be a file in a folder that exists.")
+
+
+def expect_data(folder: Path | None) -> None:
+    if folder and not folder.exists():
+        raise InputError(f"The data folder {folder} does not exist.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from grader.cli import grade
+from grader.cli.options import add_options
 from grader.errors import InputError
 from grader.result import printable
 from grader.sandbox.host import Sandbox
@@ -29,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     extent = parser.add_mutually_exclusive_group()
     extent.add_argument("--train", action="store_true", help="also run the checks that train on a data set")
     extent.add_argument("--quick", action="store_true", help="leave those out (the default)")
-    add("--data", metavar="DIR", type=Path, help="the folder of the real data sets (default: those fetched)")
-    add("--engine", choices=("tfstyle", "tensorflow"), default="tfstyle", help="what TensorFlow code runs on")
+    add_options(parser, "data", "engine")
     grade.add_report_options(parser)
 
 

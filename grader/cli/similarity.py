@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from grader.classroom import intake, sheets, similarity
-from grader.cli.options import add_course_option
+from grader.cli.options import add_options, expect_writable
 from grader.course import Course
 from grader.errors import InputError
 from grader.result import printable
@@ -13,8 +13,7 @@ from grader.result import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("path", type=Path, help="a folder of submissions, or the download from Canvas, Moodle or Gradescope")
-    add("--assignment", metavar="NAME", help="which assignment this is (default: recognised from the files)")
-    add_course_option(parser)
+    add_options(parser, "assignment", "course")
     add("--above", metavar="PERCENT", type=float, default=60, help="list pairs this alike (default: 60)")
     add("--top", metavar="N", type=int, default=50, help="list at most this many pairs (default: 50)")
     add("--csv", metavar="FILE", type=Path, help="also write the pairs as a spreadsheet")
@@ -23,8 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not 0 < options.above <= 100 or options.top < 1:
         raise InputError("--above is a percentage above 0, and --top is at least 1.")
-    if options.csv and (options.csv.is_dir() or not options.csv.parent.is_dir()):
-        raise InputError(f"Cannot write {options.csv}: it must be a file in a folder that exists.")
+    expect_writable(options.csv)
     with intake.opened(options.path, Course.open(options.course), options.assignment) as found:
         report = similarity.compare(found, options.above / 100, options.top)
     lines = [

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 
 from grader.audit.verify import EQUIVALENTS, flaws, mutation_score
-from grader.cli.options import add_grading_options
+from grader.cli.options import GRADING, add_options
 from grader.course import Course
 from grader.grading import Grader
 from grader.rubric import Rubric
@@ -13,7 +13,7 @@ from grader.sandbox.host import Sandbox
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", help="the assignment")
-    add_grading_options(parser, assignment=False)
+    add_options(parser, *GRADING)
     parser.add_argument(
         "--mutants", action="store_true", help="also grade many small changes to the reference"
     )
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _verify(grader: Grader, rubric: Rubric, with_mutants: bool) -> bool:
-    if found := list(flaws(grader, rubric)):
+    if found := list(dict.fromkeys(flaws(grader, rubric))):
         print(*found, sep="\n")
         return False
     print(

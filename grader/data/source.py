@@ -78,6 +78,11 @@ def locate(dataset: str, data_dir: Path | None) -> Source:
         folder = _named_folder(data_dir, facts) if data_dir is not None else None
         folder = folder or _cached_folder(dataset, facts)
         module(dataset).check(folder)
+    return source_in(folder, dataset)
+
+
+def source_in(folder: Path, dataset: str) -> Source:
+    facts = manifest(dataset)
     if (folder / PRACTICE_NOTICE).exists():
         return Source(dataset, folder, "practice", facts["practice"]["title"])
     return Source(dataset, folder, "real", facts["title"])

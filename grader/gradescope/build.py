@@ -34,8 +34,6 @@ def write_autograder(
     apt: Sequence[str] = (),
 ) -> Plan:
     """With `data`, the data sets go into the zip; without, a plan that trains has setup.sh fetch them."""
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"Cannot write {out}: it must be a file in a folder that exists.")
     if data and not plan.train:
         raise InputError("--data is of use only with --train.")
     rubric = course.rubric(plan.assignment)
@@ -88,10 +86,9 @@ def _course(course: Course, rubric: Rubric) -> dict[str, bytes]:
 
 def _datasets(rubric: Rubric) -> list[str]:
     """Those that can be downloaded: a derived one is made from its parent."""
-    used = {name for part in rubric.members for name in part.datasets}
-    if not used:
+    if not rubric.datasets:
         raise InputError(f"--train needs data, and the rubric of {rubric.name} names none in `datasets`.")
-    return sorted({source.manifest(name).get("derived_from", name) for name in used})
+    return sorted({source.manifest(name).get("derived_from", name) for name in rubric.datasets})
 
 
 def _data(datasets: Sequence[str], data: Path) -> dict[str, bytes]:

@@ -26,8 +26,8 @@ from grader.selfcheck.checker import PUBLIC, Checker
 from grader.selfcheck.installed import FACTS, RECORDING, REQUIREMENTS, WHEEL_FOLDER
 from grader.selfcheck.withheld import made_by_the_course
 from grader.solvers.recording import Recorder
-from grader.submission.arrange import Submission, arrange
-from grader.submission.unpack import read_files
+from grader.submission.arrange import Submission
+from grader.submission.reference import reference_submission
 from grader.submission.writing import write_files
 from grader.template.files import HANDOUT_TEXT, template_files
 from grader.views import Views
@@ -70,7 +70,7 @@ def write_handout(
     with tempfile.TemporaryDirectory(prefix=".handout-", dir=out.resolve().parent) as scratch:
         draft, trial = Path(scratch), sandbox.new_folder()
         published = _write_data(Views(sandbox, course.secret, data), rubric, draft / DATA_FOLDER)
-        solution = _solution(rubric)
+        solution = reference_submission(rubric)
         expected, recording = _record(sandbox, rubric, solution, draft)
         package = {**package_files(course, rubric), f"{BUNDLED}/{RECORDING}": recording}
         version = _version(package)
@@ -112,8 +112,7 @@ def _student_files(rubric: Rubric) -> dict[str, bytes]:
 def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
     """Students get the very view that grading uses, so that their predictions fit its hidden labels."""
     published = Published()
-    used = {dataset for part in rubric.members for dataset in part.datasets}
-    for source in map(views.source, sorted(used.intersection(made_by_the_course()))):
+    for source in map(views.source, sorted(set(rubric.datasets).intersection(made_by_the_course()))):
         views.write(source, "python", folder)
         published.datasets.append(source.title)
         if source.kind == "practice":
@@ -123,11 +122,6 @@ def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
                 "Before you publish, run `python -m grader data fetch` or give --data, and make it again."
             )
     return published
-
-
-def _solution(rubric: Rubric) -> Submission:
-    files = {name: text for part in rubric.members for name, text in read_files(part.reference).items()}
-    return arrange("reference", files, rubric)
 
 
 def _record(sandbox: Sandbox, rubric: Rubric, solution: Submission, handout: Path) -> tuple[Result, bytes]:

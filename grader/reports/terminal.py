@@ -26,8 +26,8 @@ _OPEN_HEADINGS = {
 _MAX_WIDTH = 100
 
 
-def show(result: Result, console: Console | None = None) -> None:
-    console = console or Console()
+def show(result: Result) -> None:
+    console = Console()
     with console.capture() as captured:
         for part in _parts(Outline(result)):
             console.print(part, width=min(console.width, _MAX_WIDTH))

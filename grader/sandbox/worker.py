@@ -56,9 +56,7 @@ class Stopped(Exception):
 
 
 class Worker:
-    def __init__(
-        self, sandbox: Sandbox, job: Job, on_notice: Callable[[str, str], None] = lambda *_: None
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, job: Job, on_notice: Callable[[str, str], None]) -> None:
         self.known_loops: set[tuple[str, str]] = set()
         self.seconds, self.reply_size = 0.0, 0  # of the last request
         self._sandbox, self._job, self._on_notice = sandbox, job, on_notice
@@ -122,7 +120,7 @@ class Worker:
         if sandbox.confinement == "landlock":
             unusable = libraries.installed_but_forbidden(job.imports, job.engine)
             rules += policy.library_rules(sandbox.hidden | unusable | {paths.PACKAGE}, job.toolchains)
-            rules += policy.worker_rules(self._scratch, job.data, trains=bool(job.data))
+            rules += policy.worker_rules(self._scratch, job.data)
         return {
             "scratch": str(self._scratch),
             "confinement": sandbox.confinement,

@@ -12,7 +12,7 @@ from grader.errors import InputError
 from grader.rubric import Rubric
 from grader.selfcheck import HOME
 from grader.selfcheck.pack import own_work
-from grader.submission.arrange import Submission, arrange, plain_name
+from grader.submission.arrange import Submission, arrange
 from grader.submission.unpack import Files, read_files
 
 # Among the package's bundled files.
@@ -35,12 +35,13 @@ class Installed:
         return {name: text for name, text in files.items() if not name.startswith(f"{WHEEL_FOLDER}/")}
 
     def submission(self, path: Path, files: Files) -> Submission:
-        if set(map(plain_name, self.rubric.files)).isdisjoint(map(plain_name, files)):
+        submission = arrange(path.resolve().name, files, self.rubric)
+        if not submission.answers(self.rubric):
             raise InputError(
                 f"This self-check is for {self.rubric.name}, and {path.resolve()} has none of its files "
                 f"({', '.join(self.rubric.files)}). Run it in the handout's folder."
             )
-        return arrange(path.resolve().name, files, self.rubric)
+        return submission
 
     def expect_same_edition(self, folder: Path) -> None:
         offered = [wheel.name for wheel in (folder / WHEEL_FOLDER).glob(f"{HOME}-*.whl")]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from grader.data.source import PRACTICE_NOTICE, HeldOut, Source, manifest, names
+from grader.data.source import HeldOut, Source, manifest, names, source_in
 from grader.errors import GraderError
 from grader.rubric import Check
 from grader.sandbox.inside import DATA_FOLDER
@@ -43,12 +43,10 @@ class StudentViews(Views):
     def source(self, dataset: str) -> Source:
         if dataset not in made_by_the_course():
             return super().source(dataset)
-        folder, facts = (self.handout / DATA_FOLDER).resolve(), manifest(dataset)
+        folder = (self.handout / DATA_FOLDER).resolve()
         if not folder.is_dir():
             raise NotRun(f"It needs the handout's folder `{DATA_FOLDER}` beside your files.")
-        if (folder / PRACTICE_NOTICE).exists():
-            return Source(dataset, folder, "practice", facts["practice"]["title"])
-        return Source(dataset, folder, "real", facts["title"])
+        return source_in(folder, dataset)
 
     def view(self, source: Source, layout: str) -> View:
         if source.dataset not in made_by_the_course():

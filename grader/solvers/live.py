@@ -13,7 +13,7 @@ from grader.errors import GraderError
 from grader.sandbox import wire
 from grader.sandbox.host import Sandbox
 from grader.sandbox.worker import Job, Stopped, Worker
-from grader.solvers import faults
+from grader.solvers import faults, probes
 from grader.solvers.base import Solver
 from grader.verdicts import Failed, NotRun, Pending
 
@@ -85,10 +85,6 @@ class LiveSolver(Solver):
             raise faults.from_error(reply["error"], self._job.files)
         return reply.get("value")
 
-    def forget(self) -> None:
-        """Drop the answers so far, for a solver that outlives one grading."""
-        self._answers.clear()
-
     def close(self) -> None:
         if self._worker:
             self.observations.output = self.observations.output or self._worker.finish()
@@ -146,12 +142,24 @@ class LiveSolver(Solver):
 class ReferenceSolver(LiveSolver):
     """The reference, whose faults are never the student's and whose source no report may show."""
 
+    def __init__(self, sandbox: Sandbox, job: Job, observations: Observations | None = None) -> None:
+        super().__init__(sandbox, job, observations)
+        self.faults: list[str] = []  # of this grading, for `verify` alone to show
+
+    def forget(self) -> None:
+        """Drop what one grading has left, since this solver outlives it."""
+        self._answers.clear()
+        self.faults.clear()
+
     def answer(self, probe: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         try:
             return super().answer(probe, arguments, keywords)
         except (Failed, NotRun) as fault:
+            name = arguments[0] if probe is probes.call else probe.__name__
+            why = f"{fault.message}\n{fault.where or ''}" if isinstance(fault, Failed) else str(fault)
+            self.faults.append(f"The reference gave no answer to {name}. {why}".strip())
             raise GraderError(
-                f"The reference solution gave no answer to {probe.__name__}. Grade its folder to see why."
+                f"The reference solution gave no answer to {name}. `python -m grader verify` shows why."
             ) from fault
 
 

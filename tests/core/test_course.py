@@ -59,6 +59,9 @@ def test_the_secret_is_made_once_and_kept_private(tmp_path):
     assert secret.value not in f"{secret} {secret.fingerprint}"
 
 
-def test_a_misspelt_course_folder_starts_no_new_course(tmp_path):
+def test_a_misspelt_course_folder_starts_no_new_course(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADER_COURSE", str(tmp_path / "curse"))
+    with pytest.raises(InputError, match="curse does not exist"):
+        Course.open()
     with pytest.raises(InputError, match="does not exist"):
         Course.open(tmp_path / "corse")

@@ -1,12 +1,18 @@
 """The tutorial's example: an assignment that lives in an instructor's own course folder."""
 
+import contextlib
 import shutil
 
 import pytest
 
-from grader import paths
+from grader import paths, settings
+from grader.audit.verify import flaws
+from grader.authoring import Program, Rubric
+from grader.classroom.fingerprints import of_scheme
 from grader.course import Course
 from grader.errors import InputError
+from grader.grading import Grader
+from tests.assignments.notebook_work import notebook
 from tests.support import command, edited, failed, grade, write_folder
 
 EXAMPLE = paths.ROOT / "examples/course"
@@ -84,3 +90,52 @@ def test_an_error_in_a_rubric_is_shown_with_its_line(course):
     change(course, RUBRIC, ('needs="api.forward"', 'needs="api.froward"'))
     with pytest.raises(InputError, match=r"rubric\.py, line \d+.*api\.froward"):
         Course.open(course).rubric("batchnorm")
+
+
+def test_a_notebook_under_any_name_is_found_by_its_few_functions(quick, course):
+    files = {"hw1.ipynb": notebook((course / LAYER).read_text())}
+    assert grade(quick, Course.open(course).rubric("batchnorm"), files).score == 100
+
+
+def test_a_change_to_a_module_that_rubrics_share_is_a_change_of_the_scheme(course):
+    change(course, RUBRIC, ("import numpy as np\n", "import numpy as np\nfrom ..shared import POINTS\n"))
+    schemes = {
+        of_scheme(Course.open(write_folder(course, {"assignments/shared.py": f"POINTS = {n}"})), "batchnorm")
+        for n in (1, 2)
+    }
+    assert len(schemes) == 2
+
+
+@pytest.fixture
+def new_grader(quick):
+    """The session's grader keeps each assignment's first reference."""
+    with contextlib.closing(Grader(quick.sandbox, quick.secret, quick=True)) as grader:
+        yield grader
+
+
+@pytest.mark.parametrize("at_zero", ["1 / eps", "np.float64(1) / eps"], ids=["raises", "infinite"])
+def test_a_reference_that_cannot_take_a_zero_still_judges_and_misnames_nothing(new_grader, course, at_zero):
+    change(course, LAYER, ("normalised + beta", f"normalised + beta + {at_zero}"))
+    rubric = Course.open(course).rubric("batchnorm")
+    wrong = edited((course / LAYER).read_text(), ("gamma * normalised", "gamma * normalised**3"))
+    found = grade(new_grader, rubric, {"layer.py": wrong})["forward.output"]
+    assert (found.status, found.diagnosis) == ("failed", None)
+    assert list(flaws(new_grader, rubric)) == []
+
+
+def test_only_verify_shows_why_the_reference_gave_no_answer(new_grader, course):
+    change(course, LAYER, ("normalised + beta", "normalised + betta"))
+    rubric = Course.open(course).rubric("batchnorm")
+    told = grade(new_grader, rubric, {"layer.py": (EXAMPLE / LAYER).read_text()})["forward.output"]
+    assert told.status == "grader_error" and "layer.forward" in told.message and "betta" not in str(told)
+    assert "NameError: name 'betta'" in " ".join(flaws(new_grader, rubric))
+
+
+def test_a_program_brings_its_data_set_and_takes_fractions():
+    rubric, program = Rubric("own", "Own", files=("train.py",)), Program("train.py", "mnist")
+    rubric.add(program.runtime("runtime.train"), program.accuracy("train.score", "test", 5, above=0.85))
+    assert rubric.datasets == ("mnist",)
+    with pytest.raises(InputError, match="fractions"):
+        program.accuracy("train.score", "test", 5, above=85)
+    with pytest.raises(InputError, match="fractions"):
+        settings.apply(rubric, {"thresholds": {"train.score": 85}})

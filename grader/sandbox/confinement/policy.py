@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -101,10 +101,10 @@ def _around(path: Path, hidden: frozenset[Path], above_hidden: set[Path]) -> Ite
         yield str(path), landlock.READ
 
 
-def worker_rules(scratch: Path, readable: Iterable[Path], trains: bool) -> Rules:
-    rules = [(str(scratch), landlock.WRITE), *((str(path), landlock.READ) for path in readable)]
-    # multiprocessing keeps its locks there.
-    return [*rules, ("/dev/shm", landlock.USE_UNLISTED)] if trains else rules
+def worker_rules(scratch: Path, data: tuple[Path, ...]) -> Rules:
+    rules = [(str(scratch), landlock.WRITE), *((str(path), landlock.READ) for path in data)]
+    # A run that has data trains, perhaps with multiprocessing, which keeps its locks there.
+    return [*rules, ("/dev/shm", landlock.USE_UNLISTED)] if data else rules
 
 
 def confine(confinement: Confinement, rules: Rules, scratch: Path) -> None:

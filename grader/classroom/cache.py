@@ -10,7 +10,7 @@ from grader.course import Course
 from grader.result import Result
 
 
-class Memory:
+class ResultCache:
     """Outcomes by all that they depend on. None is ever replaced by one made under other conditions."""
 
     def __init__(self, store: Store, course: Course, order: Order) -> None:

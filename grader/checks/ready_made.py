@@ -10,6 +10,7 @@ from grader.checks.diagnosis import Clues
 from grader.checks.gradients import Evaluate, Objective, Params, expect_gradient
 from grader.checks.values import expect_close
 from grader.rubric import Check, as_ids
+from grader.solvers import probes
 from grader.solvers.base import Solver
 from grader.verdicts import Failed, Passed
 
@@ -87,10 +88,10 @@ def _clues(trial: "Trial", function: str, case: Mapping[str, Any]) -> Clues:
     """An argument that is ignored might as well be zero, or one."""
     lookalikes = {
         f"It gives what it should if {name} were {value}: is {name} left out?": trial.reference.later(
-            function, *{**case, name: argument * 0 + value}.values()
+            probes.attempt, function, *{**case, name: argument * 0 + value}.values()
         )
         for name, argument in list(case.items())[1:]
-        if np.asarray(argument).dtype.kind == "f"
+        if not isinstance(argument, list | tuple) and np.asarray(argument).dtype.kind == "f"
         for value in (0, 1)
     }
     return Clues(_sizes(case), lookalikes=lookalikes)
