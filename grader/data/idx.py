@@ -25,7 +25,9 @@ def read_idx(path: Path) -> np.ndarray:
             shape = struct.unpack(f">{magic[3]}I", file.read(4 * magic[3]))
             if not 0 < math.prod(shape) <= MAX_VALUES:
                 raise unusable(path, f"claims the shape {shape}, outside 1 to {MAX_VALUES:,} values")
-            values = bytearray(file.read(math.prod(shape) + 1))
+            values = bytearray()  # it grows with what is there, not with what the shape claims
+            while len(values) <= math.prod(shape) and (piece := file.read(1 << 16)):
+                values += piece
     except (EOFError, struct.error) as error:
         raise unusable(path, "is cut short") from error
     except (OSError, zlib.error) as error:

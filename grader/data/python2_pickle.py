@@ -1,16 +1,24 @@
 """Pickles as Python 2 wrote CIFAR-10's: plain values, and arrays of bytes."""
 
-import io
 import pickle
 import pickletools
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 MAX_OPCODES = 60_000  # an official batch has about 30,000
-MAX_TUPLES = 16  # an array needs six; hashing deeply nested ones would overflow the stack
+
+_NUMPY_NAMES = (
+    "numpy.core.multiarray._reconstruct",
+    "numpy._core.multiarray._reconstruct",  # the same function, as NumPy 2 names it
+    "numpy.ndarray",
+    "numpy.dtype",
+)
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
+_LITERALS = ("INT", "LONG", "FLOAT", "UNICODE", "BYTES")  # as in SHORT_BINBYTES or BININT2
 
 
 def encode(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
@@ -29,15 +37,13 @@ def encode(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
 def decode(content: bytes) -> dict[str, Any]:
     """The dictionary in a pickle, with str keys; ValueError for anything else. Nothing in it is run."""
     try:
-        _refuse_excess(content)
-        fields = _Unpickler(io.BytesIO(content), encoding="bytes").load()
-        return {
-            key.decode() if isinstance(key, bytes) else key: (
-                value.to_array() if isinstance(value, _Inert) else value
-            )
-            for key, value in fields.items()
-        }
-    except Exception as error:  # pickle documents no limit to what bad input makes it raise
+        fields = _load(content)
+        if not isinstance(fields, dict):
+            raise ValueError("it holds no dictionary")
+        return {key: value.to_array() if isinstance(value, _Call) else value for key, value in fields.items()}
+    except (LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise ValueError("it is not a well-formed pickle") from error
+    except ValueError as error:
         raise ValueError(ascii(str(error)[:200])) from error
 
 
@@ -69,45 +75,80 @@ def _array(array: np.ndarray) -> Iterator[bytes | memoryview]:
     yield pickle.TUPLE + pickle.BUILD
 
 
-def _refuse_excess(content: bytes) -> None:
-    """The unpickler allocates whatever length or memo index a file claims, so look at them first."""
-    tuples = 0
+def _load(content: bytes) -> Any:
+    """Follows the few opcodes that a batch needs. Tuples become lists, and Python 2's strings bytes.
+
+    The unpickler would allocate any length or memo index that a file claims, and hash any key for ever.
+    """
+    stack: list[Any] = []
+    marked: list[list[Any]] = []  # the stacks that lie below a mark
+    memo: dict[Any, Any] = {}
     for count, (opcode, argument, _) in enumerate(pickletools.genops(content)):
-        tuples += "TUPLE" in opcode.name
-        if count > MAX_OPCODES or tuples > MAX_TUPLES:
+        if count > MAX_OPCODES:
             raise ValueError("it holds far more than a batch does")
-        if opcode.name.endswith("PUT") and int(argument or 0) > MAX_OPCODES:
-            raise ValueError("a memo index is out of range")
+        if pickletools.markobject in opcode.stack_before:
+            items, stack = stack, marked.pop()
+        match name := opcode.name:
+            case "PROTO" | "FRAME" | "STOP":
+                pass
+            case "MARK":
+                marked.append(stack)
+                stack = []
+            case "PUT" | "BINPUT" | "LONG_BINPUT" | "MEMOIZE":
+                memo[len(memo) if argument is None else argument] = stack[-1]
+            case "GET" | "BINGET" | "LONG_BINGET":
+                stack.append(memo[argument])
+            case "EMPTY_LIST" | "EMPTY_TUPLE" | "TUPLE1" | "TUPLE2" | "TUPLE3":
+                stack.append(_popped(stack, len(opcode.stack_before)))
+            case "LIST" | "TUPLE":
+                stack.append(items)
+            case "APPEND" | "APPENDS":
+                items = _popped(stack, 1) if name == "APPEND" else items
+                stack[-1].extend(items)
+            case "EMPTY_DICT" | "DICT":
+                stack.append(_dictionary(items if name == "DICT" else []))
+            case "SETITEM" | "SETITEMS":
+                items = _popped(stack, 2) if name == "SETITEM" else items
+                stack[-1].update(_dictionary(items))
+            case "GLOBAL" | "STACK_GLOBAL":
+                wanted = ".".join(str(argument).split() if name == "GLOBAL" else _popped(stack, 2))
+                if wanted not in _NUMPY_NAMES:
+                    raise ValueError(f"it asks for {wanted}, which no batch needs")
+                stack.append(wanted)
+            case "REDUCE":
+                stack.append(_Call(_popped(stack, 2)[1]))
+            case "BUILD":
+                state = stack.pop()
+                stack[-1].state = state
+            case "STRING" | "BINSTRING" | "SHORT_BINSTRING":
+                stack.append(str(argument).encode("latin-1"))
+            case _ if name in _CONSTANTS or any(kind in name for kind in _LITERALS):
+                stack.append(_CONSTANTS.get(name, argument))
+            case _:
+                raise ValueError(f"it uses the opcode {name}, which no batch needs")
+    return stack.pop()
 
 
-class _Inert:
-    """Stands in for NumPy's constructors, which would build an array of any size or type."""
+def _popped(stack: list[Any], count: int) -> list[Any]:
+    return [stack.pop() for _ in range(count)][::-1]
 
-    __slots__ = ("arguments", "state")
 
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
+def _dictionary(items: list[Any]) -> dict[str, Any]:
+    if not all(isinstance(key, str | bytes) and len(key) < 256 for key in items[::2]):
+        raise ValueError("a key is not a short text")
+    keys = [key.decode() if isinstance(key, bytes) else key for key in items[::2]]
+    return dict(zip(keys, items[1::2], strict=True))
 
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
+
+@dataclass(eq=False, repr=False)
+class _Call:
+    """Stands in for a call of NumPy's constructors, which would build an array of any size or type."""
+
+    arguments: Any
+    state: Any = None
 
     def to_array(self) -> np.ndarray:
         _, shape, dtype, fortran, content = self.state
         if dtype.arguments[0] not in ("u1", b"u1"):
             raise ValueError("an array's type is not uint8")
         return np.frombuffer(content, np.uint8).reshape(shape, order="F" if fortran else "C")
-
-
-class _Unpickler(pickle.Unpickler):
-    ALLOWED = (
-        "numpy.core.multiarray._reconstruct",
-        "numpy._core.multiarray._reconstruct",  # the same function, as NumPy 2 names it
-        "numpy.ndarray",
-        "numpy.dtype",
-    )
-
-    def find_class(self, module: str, name: str) -> Any:
-        if f"{module}.{name}" not in self.ALLOWED:
-            raise ValueError(f"it asks for {module}.{name}, which no batch needs")
-        # A new function each time: a pickle can set attributes on whatever it is handed.
-        return lambda *arguments: _Inert(*arguments)

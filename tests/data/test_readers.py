@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from grader.data import cifar_layouts
 from grader.data.idx import read_idx, write_idx
 from grader.data.python2_pickle import decode, encode
+from grader.data.views import Rows
 from grader.errors import GraderError
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)
@@ -78,10 +79,11 @@ def test_a_pickle_runs_nothing(tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        pytest.param(b"\x80\x02}r" + struct.pack("<I", 10**8) + b".", id="memo index"),
+        pytest.param(b"\x80\x02]r" + struct.pack("<I", 10**8) + b".", id="memo index"),
         pytest.param(b"\x80\x04\x8e" + struct.pack("<Q", 10**9) + b"abc.", id="length"),
         pytest.param(b"\x80\x02}U\x01acnumpy\nndarray\nJ\x00\x00\x00\x40\x85Rs.", id="array size"),
-        pytest.param(b"\x80\x02})" + b"\x85" * 50_000 + b"Ns.", id="nesting"),
+        pytest.param(b"\x80\x02})" + b"\x85" * 5_000 + b"Ns.", id="nesting"),
+        pytest.param(b"\x80\x02}Nq\x00" + (b"(" + b"h\x00" * 50 + b"tq\x00") * 12 + b"Ns.", id="endless key"),
         pytest.param(pickle.dumps({"data": np.zeros(8)}, protocol=4), id="float array"),
         pytest.param(pickle.dumps([1, 2]), id="no dictionary"),
     ],
@@ -116,6 +118,21 @@ def test_a_batch_with_wrong_contents_is_named(tmp_path, monkeypatch, change, com
         cifar_layouts.read_batch(tmp_path / "data_batch_2")
 
 
+@pytest.mark.parametrize("layout", ["python", "binary"])
+@settings(quick, max_examples=40)
+@given(data=st.data())
+def test_a_damaged_batch_is_rows_or_an_error(folder, layout, data):
+    path = folder / f"data_batch_1{cifar_layouts.LAYOUTS[layout].suffix}"
+    cifar_layouts.LAYOUTS[layout].write_batch(path, Rows(np.full((2, 3, 32, 32), 7, np.uint8), np.arange(2)))
+    start, pixels, rest = path.read_bytes().partition(b"\7" * 3072)
+    parts = [data.draw(st.just(part) | damaged(part)) for part in (start, rest[:-3072], rest[-3072:])]
+    path.write_bytes(parts[0] + pixels + parts[1] + parts[2])
+    with pytest.MonkeyPatch.context() as patch, allocating_at_most(10**6), suppress(GraderError):
+        patch.setattr(cifar_layouts, "BATCH_ROWS", 2)
+        rows = cifar_layouts.read_batch(path)
+        assert rows.images.shape == (2, 3, 32, 32) and set(rows.labels) <= set(range(10))
+
+
 def test_idx_is_read_plain_and_compressed(tmp_path):
     for name, content in {"plain": IDX, "packed.gz": gzip.compress(IDX)}.items():
         (tmp_path / name).write_bytes(content)
@@ -139,6 +156,7 @@ def test_idx_round_trip(folder, array):
         ("digits.gz", b"<html>Not found</html>", "cannot be read"),
         ("digits", b"\x00\x00\x0d" + IDX[3:], "not an IDX file"),
         ("digits", IDX[:4] + b"\xff" * 8, "claims the shape"),
+        ("digits", IDX[:4] + struct.pack(">II", 8000, 8000), "cut short"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -153,5 +171,5 @@ def test_a_bad_idx_file_is_named_cheaply(tmp_path, name, content, complaint):
 @given(data=st.data())
 def test_a_damaged_idx_file_is_an_array_or_an_error(folder, name, sound, data):
     (folder / name).write_bytes(data.draw(damaged(sound)))
-    with allocating_at_most(70 * 10**6), suppress(GraderError):
+    with allocating_at_most(10**6), suppress(GraderError):
         assert read_idx(folder / name).dtype == np.uint8
