@@ -4,17 +4,19 @@ import contextlib
 import io
 import os
 import re
-import stat
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from grader.errors import InputError
-from grader.submission.unpack import Entry, Files, collect, is_archive, open_inner_archives, read_files
+from grader.submission.archives import Entry, open_zip_member
+from grader.submission.unpack import Files, collect, is_archive, open_inner_archives, read_files
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
+
+MAX_NAME_CHARACTERS = 1_000
 
 Items = dict[str, bool]  # each name, and whether it is a folder
 
@@ -43,9 +45,6 @@ class Download:
             if holds_a_class(inner.items):
                 self._top = inner
 
-    def open(self, item: str) -> IO[bytes]:
-        return self._top.open_file(item)
-
     def read(self, parts: Mapping[str, str]) -> Files:
         """One submission. `parts` maps each of its items to the name that the item's author gave it."""
         entries = (entry for item, name in parts.items() for entry in self._top.entries(item, name))
@@ -54,7 +53,7 @@ class Download:
         except InputError:
             raise
         except Exception as error:  # each decompressor has errors of its own
-            raise InputError(f"Cannot read {', '.join(parts)}: {error}") from error
+            raise InputError(f"Cannot read {', '.join(parts)}: {str(error) or 'it is cut short'}") from error
         if not files:
             raise InputError("It holds no files to grade.")
         return files
@@ -81,13 +80,10 @@ class _Folder:
     def enter(self, item: str) -> "_Folder":
         return _Folder(self._own(item), self._leave_out)
 
-    def open_file(self, item: str) -> IO[bytes]:
-        return self._own(item).open("rb")
-
     def entries(self, item: str, name: str) -> Iterator[Entry]:
         path = self._own(item)
         if path.is_file():
-            yield name, path.stat().st_size, partial(self.open_file, item)
+            yield name, path.stat().st_size, partial(path.open, "rb")
         else:
             for inner, content in read_files(path).items():
                 yield inner, len(content), partial(io.BytesIO, content)
@@ -105,6 +101,10 @@ class _Zipped:
         self._inside: dict[str, list[tuple[str, ZipInfo]]] = {}
         for path, member in sorted(members, key=lambda pair: pair[0]):
             item, slash, rest = path.lstrip("/").partition("/")
+            if len(item) > MAX_NAME_CHARACTERS:
+                raise InputError(
+                    f"The download has a name of more than {MAX_NAME_CHARACTERS:,} characters: {item[:80]}…"
+                )
             if item and not _CLUTTER.fullmatch(item):
                 self.items[item] = bool(slash)
                 self._inside.setdefault(item, []).append((rest, member))
@@ -124,18 +124,10 @@ class _Zipped:
     def enter(self, item: str) -> "_Zipped":
         return _Zipped(self.archive, self._inside[item])
 
-    def open_file(self, item: str) -> IO[bytes]:
-        return self.archive.open(self._inside[item][0][1])
-
     def entries(self, item: str, name: str) -> Iterator[Entry]:
         for path, member in self._inside[item]:
             if (path := path if self.items[item] else name) and not path.endswith("/"):
-                yield path, member.file_size, partial(self._open_member, member)
-
-    def _open_member(self, member: "ZipInfo") -> IO[bytes]:
-        if stat.S_ISLNK(member.external_attr >> 16):
-            raise InputError(f"{_path_of(member)} is a link, which could lead outside the submission.")
-        return self.archive.open(member)
+                yield path, member.file_size, partial(open_zip_member, self.archive, member)
 
 
 def _path_of(member: "ZipInfo") -> str:

@@ -197,7 +197,7 @@ def _number(text: str, item: str, most: float) -> float:
     """No mark is in the thousands, so a comma can only be a decimal one."""
     plain = unicodedata.normalize("NFKC", text).replace(",", ".").replace("−", "-")
     match = re.fullmatch(
-        rf"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?: ?/ ?{re.escape(f'{most:g}')})?", plain
+        rf"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)(?: ?/ ?{re.escape(f'{most:g}')})?", plain
     )
     if not match or not 0 <= float(match[1]) <= most:
         excusing = ", or EX to excuse" if item == TOTAL else ""

@@ -5,19 +5,21 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from grader.classroom.download import Download, Items
+from grader.classroom.download import MAX_NAME_CHARACTERS, Download, Items
 from grader.classroom.people import Keys, Person, Upload
 from grader.errors import InputError
 from grader.submission.arrange import plain_name
 from grader.submission.unpack import CODE_SUFFIXES, is_archive
 
 GRADESCOPE_METADATA = "submission_metadata.yml"
+MAX_METADATA_DEPTH = 100
 
 _CANVAS = re.compile(
     r"(?:(?P<name>[^\s.]*?)_)??(?P<late>(?:LATE|late)_)?(?P<id>anon_[^\W_]+|[1-9]\d*)_"
-    r"(?:(?P<attachment>[1-9]\d*)_|(?=(?:text|link)\.html$))(?P<file>.+)"
+    r"(?:(?P<attachment>[1-9]\d*)_|(?=(?:text|link)\.html$))(?P<file>.+)",
+    re.DOTALL,
 )
-_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.DOTALL)
 _ENDING = re.compile(r"(\.tar)?\.\w+$")
 _BETWEEN_PARTNERS = re.compile(r"\s*[+&]\s*|[ _]and[ _]")
 
@@ -59,23 +61,36 @@ def _gradescope(download: Download, items: Items) -> Iterable[Upload]:
 def _gradescope_metadata(download: Download) -> dict[str, tuple[tuple[Person, ...], datetime | None]]:
     import yaml
 
-    def person(submitter: dict[str, Any]) -> Person:
-        name, id, email = (str(submitter.get(key, "")) for key in (":name", ":sid", ":email"))
-        return Person(name, id, email=email)
+    # The base loader builds nothing but text: an id such as 0123 stays as it is written.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
-    def moment(text: str) -> datetime | None:
-        value = yaml.safe_load(text)
+    def text(record: dict[str, Any], key: str) -> str:
+        if not isinstance(value := record.get(key, ""), str) or len(value) > MAX_NAME_CHARACTERS:
+            raise ValueError(f"a {key} is not a short text")
+        return value
+
+    def person(submitter: dict[str, Any]) -> Person:
+        return Person(text(submitter, ":name"), text(submitter, ":sid"), email=text(submitter, ":email"))
+
+    def moment(written: str) -> datetime | None:
+        reader = yaml.constructor.SafeConstructor()
+        if not reader.timestamp_regexp.match(written):
+            return None
+        value = reader.construct_yaml_timestamp(yaml.ScalarNode("", written))
         return value if isinstance(value, datetime) and value.tzinfo else None
 
     try:
-        with download.open(GRADESCOPE_METADATA) as file:
-            # The base loader builds nothing but text: an id such as 0123 stays as it is written.
-            records = yaml.load(file, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        content = download.read({GRADESCOPE_METADATA: GRADESCOPE_METADATA})[GRADESCOPE_METADATA]
+        depth = 0
+        for event in yaml.parse(content, loader):  # loading recurses in C, where too deep is a crash
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_METADATA_DEPTH:
+                raise ValueError(f"it is nested more than {MAX_METADATA_DEPTH} deep")
         return {
-            item: (tuple(map(person, record[":submitters"])), moment(record.get(":created_at", "")))
-            for item, record in records.items()
+            item: (tuple(map(person, record[":submitters"])), moment(text(record, ":created_at")))
+            for item, record in yaml.load(content, loader).items()
         }
-    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
+    except (InputError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{GRADESCOPE_METADATA} does not list submitters as Gradescope's does: {error}"
         ) from error
@@ -101,7 +116,7 @@ def _canvas(items: Items) -> Iterable[Upload]:
     for key, files in by_author.items():
         # Canvas numbers attachments as they arrive, so of two versions the later comes last here.
         latest = {_upload_kind(match["file"]): match for match in files}.values()
-        parts = {match[0]: re.sub(r"(-\d+)+(?=\.py$)", "", match["file"]) for match in latest}
+        parts = {match[0]: re.sub(r"(-\d+){1,8}(?=\.py$)", "", match["file"]) for match in latest}
         notes = tuple(f"{m[0]} was passed over for a later upload." for m in files if m[0] not in parts)
         name, id = files[-1]["name"], files[-1]["id"]
         author = Person(name or id, canvas_id=id if id.isdigit() else "")

@@ -26,6 +26,7 @@ _HEADINGS = {
 }
 _NAMING = ("name", "last name", "id", "plain id", "canvas id", "login", "email", "identifier")
 _NOT_STUDENTS = ("points possible", "student, test", "test student", "total")
+_MOST_NAME_PARTS = 20
 _SHORTEST_HANDLE_IN_A_NAME = 3  # the 1 of "homework 1" is not the student whose id is 1
 
 
@@ -184,7 +185,7 @@ class _Index:
     def _spellings(name: str) -> set[str]:
         """Family name first or last, with no spaces, as Canvas writes it."""
         parts = words(name)
-        return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
+        return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))[:_MOST_NAME_PARTS]}
 
     @staticmethod
     def _unique(texts: dict[Person, set[str]]) -> dict[str, Person]:

@@ -10,6 +10,8 @@ from pathlib import Path
 from grader.errors import InputError
 
 MAX_BYTES = 50 << 20
+MAX_ROWS = 200_000
+MAX_COLUMNS = 5_000
 _ROWS_ABOVE_HEADER = 30
 _PROBLEMS_SHOWN = 20
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -110,6 +112,8 @@ def _rows(name: str, text: str, delimiter: str, first: int | None = None) -> lis
     try:
         for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=first is None):
             rows.append(row)
+            if len(rows) > MAX_ROWS or len(row) > MAX_COLUMNS:
+                raise InputError(f"{name} has more than {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns.")
             if len(rows) == first:
                 break
     except csv.Error as error:

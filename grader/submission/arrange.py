@@ -15,7 +15,7 @@ from grader.submission.languages import BY_SUFFIX, Language
 from grader.submission.unpack import Files
 
 # What browsers, file managers and Canvas add to a name that they have seen before.
-_COPY_MARK = re.compile(r"( ?\(\d+\)|-\d+| \d+|( -)? copy( \d+)?)+(?=\.\w+$)")
+_COPY_MARK = re.compile(r"( ?\(\d+\)|[- ]\d+|( -)? copy){1,8}(?=\.\w+$)")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Submission:
             digest.update(b"%r %d " % (name, len(content)))
             digest.update(content)
         return digest.hexdigest()
+
+    def answers(self, rubric: Rubric) -> bool:
+        """Whether it has any of the files that students write. A notebook may come as a module."""
+        stems = {name.rpartition(".")[0] for name in self.files}
+        return bool(self.language) or any(name.rpartition(".")[0] in stems for name in rubric.files)
 
 
 def plain_name(path: str) -> str:

@@ -1,35 +1,42 @@
 """Reads a notebook, and writes its code as a module in which every line can be traced to its cell."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from grader.errors import InputError
 from grader.sandbox.inside import CELL_MARK, NOTEBOOK_MARK
+from grader.submission.magics import Magics
 
 MAX_CELLS = 2_000
+MAX_LINES = 100_000
 MAX_CODE_CHARACTERS = 1 << 20
+MAX_JSON_VALUES = 5_000_000  # each takes up to a hundred bytes of memory
+_MAX_DEFINITIONS = 50_000
 
-_DEFINITION = re.compile(rb"\b(?:def|class) ([A-Za-z]\w*)")
-# Magics whose argument is the student's own Python.
-_WRAPS_CELL = re.compile(r"\A(\s*)%%(?:time|timeit|capture|prun)\b.*")
-_WRAPS_LINE = re.compile(r"^([ \t]*)%time[ \t]+", re.MULTILINE)
+_LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # where nbformat splits a source
+_DEFINITIONS = (re.compile(rb"def ([A-Za-z]\w*)"), re.compile(rb"class ([A-Za-z]\w*)"))
 
 
 def read(name: str, content: bytes) -> Any:
     """The notebook in format 4, with its cells' kinds and sources and nothing else: no saved output."""
-    import nbformat
-
+    if sum(map(content.count, (b",", b"[", b"{"))) > MAX_JSON_VALUES:
+        raise InputError(f"{name} has more than {MAX_JSON_VALUES:,} commas and brackets. Clear its outputs.")
     try:
-        cells = nbformat.convert(nbformat.reader.reads(content.decode("utf-8-sig")), 4).cells
-        sources = [(str(cell["cell_type"]), "".join(cell["source"])) for cell in cells[: MAX_CELLS + 1]]
-    except Exception as error:  # nbformat lets through whatever a malformed field causes
-        raise InputError(f"{name} is not a notebook that can be read: {str(error)[:200]}") from error
-    code_size = sum(len(source) for kind, source in sources if kind == "code")
-    if len(sources) > MAX_CELLS or code_size > MAX_CODE_CHARACTERS:
-        raise InputError(
-            f"{name} has more than {MAX_CELLS:,} cells or {MAX_CODE_CHARACTERS >> 20} MB of code."
-        )
+        sources = list(islice(_sources(json.loads(content.decode("utf-8-sig"))), MAX_CELLS + 1))
+    except RecursionError:
+        raise InputError(f"{name} is not a notebook that can be read: its JSON is nested too deep.") from None
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        reason = f"the field {error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{name} is not a notebook that can be read: {reason}.") from error
+    if len(sources) > MAX_CELLS:
+        raise InputError(f"{name} has more than {MAX_CELLS:,} cells.")
+    if sum(len(source) for kind, source in sources if kind == "code") > MAX_CODE_CHARACTERS:
+        raise InputError(f"{name} has more than {MAX_CODE_CHARACTERS >> 20} MB of code.")
+    if sum(source.count(end) for _, source in sources for end in _LINE_ENDS) > MAX_LINES:
+        raise InputError(f"{name} has more than {MAX_LINES:,} lines in its cells.")
     return _plain(sources)
 
 
@@ -41,11 +48,12 @@ def write(notebook: Any) -> bytes:
 
 def as_module(name: str, notebook: Any) -> bytes:
     """Cells are counted from 1, text cells too, as they are in Jupyter's status bar."""
-    parts = [f"{NOTEBOOK_MARK}{name!a}\n"]
+    parts, magics = [f"{NOTEBOOK_MARK}{name!a}\n"], Magics()
     for number, cell in enumerate(notebook.cells, 1):
         # A cell that calls the self-check would call it again from inside.
         if cell.cell_type == "code" and "grader.selfcheck" not in cell.source:
-            parts.append(f"{CELL_MARK}{number}\n{_as_python(cell.source.replace(chr(13), '')).rstrip()}\n")
+            code = magics.as_python(cell.source.replace("\r", ""), f"{name}, cell {number}")
+            parts.append(f"{CELL_MARK}{number}\n{code.rstrip()}\n")
     return "".join(parts).encode(errors="replace")
 
 
@@ -61,10 +69,28 @@ def place(file: str, line: int, source: bytes) -> str:
 
 def resemblance(content: bytes, model: Iterable[bytes]) -> int:
     """How many of the model files' functions and classes a notebook defines, if enough to tell by."""
-    shared = set(_DEFINITION.findall(content.replace(b"\\n", b" "))) & {
-        name for text in model for name in _DEFINITION.findall(text)
+    names = {name for text in model for name in _defined(text)}
+    shared = _defined(content) & names
+    return len(shared) if len(shared) >= min(4, len(names) / 2) else 0
+
+
+def _defined(text: bytes) -> set[bytes]:
+    return {
+        match[1] for pattern in _DEFINITIONS for match in islice(pattern.finditer(text), _MAX_DEFINITIONS)
     }
-    return len(shared) if len(shared) >= 4 else 0
+
+
+def _sources(notebook: Any) -> Iterator[tuple[str, str]]:
+    """Not through nbformat, which makes an object of every saved output. Format 3 has worksheets."""
+    for sheet in notebook.get("worksheets", [notebook]):
+        for cell in sheet["cells"]:
+            kind = str(cell["cell_type"])
+            source = "".join(cell["input" if "input" in cell else "source"])
+            yield (
+                ("markdown", f"{'#' * min(cell['level'], 6)} {source}")
+                if kind == "heading"
+                else (kind, source)
+            )
 
 
 def _plain(sources: list[tuple[str, str]]) -> Any:
@@ -82,16 +108,3 @@ def _plain(sources: list[tuple[str, str]]) -> Any:
     ]
     kernel = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
     return nbformat.from_dict({"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5})
-
-
-def _as_python(source: str) -> str:
-    source = _WRAPS_LINE.sub(r"\1", _WRAPS_CELL.sub(r"\1", source))
-    body = source.lstrip("\n")
-    if not re.search(r"^\s*[%!?]|=\s*[%!]|\?$", body, re.MULTILINE) and not body.startswith((" ", "\t")):
-        return source  # IPython takes a third of a second to import
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    try:
-        return "\n" * (len(source) - len(body)) + str(TransformerManager().transform_cell(body))
-    except (SyntaxError, RuntimeError):
-        return source  # the worker reports the syntax error, with its line

@@ -3,27 +3,25 @@
 import io
 import os
 import re
-import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from grader.errors import InputError
+from grader.submission.archives import Effort, Entry, tar_entries, zip_entries
 from grader.submission.languages import BY_SUFFIX
 
 MAX_BYTES = 100 << 20
 MAX_FILES = 2_000
 MAX_DEPTH = 16
 MAX_ARCHIVE_NESTING = 3
-# What is passed over still has to be listed, and in a compressed tar also unpacked.
-_MAX_ENTRIES = 200_000
-_MAX_PASSED_OVER_BYTES = 1 << 30
+_MAX_NAME_BYTES = 255
+_MAX_PATH_BYTES = 800  # with a worker's folder in front, it must fit macOS's 1,024
 
 CODE_SUFFIXES = (".py", ".ipynb", *BY_SUFFIX)
 
 Files = dict[str, bytes]
-Entry = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, size, how to open it
 
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.gz|tar\.bz2|tar\.xz)$", re.IGNORECASE)
 # Clutter, copies of the data sets, which the grader supplies itself, and the students' self-check.
@@ -40,6 +38,7 @@ def is_archive(name: str) -> bool:
 
 def read_files(path: Path) -> Files:
     """Every file of a submission, by its path within it."""
+    nesting = 0
     try:
         if path.is_dir():
             files = collect(_folder_entries(path))
@@ -47,66 +46,70 @@ def read_files(path: Path) -> Files:
             raise InputError(f"There is no file or folder {path}.")
         elif is_archive(path.name):
             with path.open("rb") as archive:
-                files = _unpack(path.name, archive)
+                files, nesting = _unpack(path.name, archive, Effort()), 1
         else:
             files = collect(iter([(path.name, path.stat().st_size, partial(_open, path))]))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
-    if not (files := open_inner_archives(files)):
+    if not (files := open_inner_archives(files, nesting)):
         raise InputError(f"{path} holds no files to grade.")
     return files
 
 
-def open_inner_archives(files: Files) -> Files:
+def open_inner_archives(files: Files, nesting: int = 0) -> Files:
     """Where no code lies beside them, archives are the submission; elsewhere they are attachments."""
-    for _ in range(MAX_ARCHIVE_NESTING):
-        archives = list(filter(is_archive, files))
-        if not archives or any(name.lower().endswith(CODE_SUFFIXES) for name in files):
-            return files
-        files = collect(_with_archives_opened(files))
-    if any(map(is_archive, files)) and all(map(is_archive, files)):
-        raise InputError(f"The submission has archives nested more than {MAX_ARCHIVE_NESTING} deep.")
+    effort = Effort()
+    while any(map(is_archive, files)) and not any(name.lower().endswith(CODE_SUFFIXES) for name in files):
+        if (nesting := nesting + 1) > MAX_ARCHIVE_NESTING:
+            raise InputError(f"The submission has archives nested more than {MAX_ARCHIVE_NESTING} deep.")
+        files = collect(_with_archives_opened(files, effort))
     return files
 
 
-def _with_archives_opened(files: Files) -> Iterator[Entry]:
+def _with_archives_opened(files: Files, effort: Effort) -> Iterator[Entry]:
     for outer, content in files.items():
-        inside = _unpack(outer, io.BytesIO(content)) if is_archive(outer) else {"": content}
+        inside = _unpack(outer, io.BytesIO(content), effort) if is_archive(outer) else {"": content}
         for inner, data in inside.items():
             yield f"{outer}~/{inner}" if inner else outer, len(data), partial(io.BytesIO, data)
 
 
-def collect(entries: Iterator[Entry]) -> Files:
+def collect(entries: Iterator[Entry], effort: Effort | None = None) -> Files:
     files: Files = {}
-    room, passed_over = MAX_BYTES, 0
-    for count, (name, size, opener) in enumerate(entries):
-        parts = safe_parts(name)
-        if count > _MAX_ENTRIES or len(files) >= MAX_FILES:
-            raise InputError(f"The submission has more than {MAX_FILES:,} files.")
-        unwanted = not parts or any(map(_PASSED_OVER.fullmatch, parts))
-        if unwanted and (passed_over := passed_over + size) < _MAX_PASSED_OVER_BYTES:
+    room, effort = MAX_BYTES, effort or Effort()
+    for name, size, opener in entries:
+        effort.spend(entries=1)
+        parts = _parts(name)
+        if not parts or any(map(_PASSED_OVER.fullmatch, parts[: MAX_DEPTH + 1])):
             continue
-        if size > room or passed_over >= _MAX_PASSED_OVER_BYTES:
+        _expect_fit_for_disk(parts)
+        if size > room:
             raise InputError(f"The submission is larger than {MAX_BYTES >> 20} MB; {name} passes the limit.")
         if (stream := opener()) is not None:
             with stream:
-                content = stream.read(size)
+                content = stream.read(size + 1)  # reaching the end is what checks a zip entry's checksum
             if files.setdefault("/".join(parts), content) != content:
                 raise InputError(f"The submission has two different files called {name}.")
             room -= size
+        if len(files) > MAX_FILES:
+            raise InputError(f"The submission has more than {MAX_FILES:,} files.")
     return files
 
 
-def safe_parts(name: str) -> list[str]:
+def _parts(name: str) -> list[str]:
     """The folders and file name of an archive's entry, which may not lead out of the archive."""
     parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
     if ".." in parts or re.match(r"[/\\]|[A-Za-z]:[/\\]", name):
-        raise InputError(f"The entry {name} would lie outside the submission's folder.")
-    if len(parts) > MAX_DEPTH:
-        raise InputError(f"The submission has folders nested more than {MAX_DEPTH} deep.")
-    if any(len(os.fsencode(part)) > 255 or "\0" in part for part in parts):
-        raise InputError(f"The entry {name[:80]} has a name that no file can have.")
+        raise InputError(f"The entry {name[:_MAX_PATH_BYTES]} would lie outside the submission's folder.")
     return parts
+
+
+def _expect_fit_for_disk(parts: list[str]) -> None:
+    if len(parts) - 1 > MAX_DEPTH:
+        raise InputError(f"The submission has folders nested more than {MAX_DEPTH} deep.")
+    path = "/".join(parts)
+    too_long = any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in parts)
+    if too_long or len(os.fsencode(path)) > _MAX_PATH_BYTES or "\0" in path:
+        raise InputError(f"The entry {path[:80]} has a name that is too long, or that no file can have.")
 
 
 def _folder_entries(root: Path, inside: str = "") -> Iterator[Entry]:
@@ -117,7 +120,7 @@ def _folder_entries(root: Path, inside: str = "") -> Iterator[Entry]:
         if entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(root.resolve()):
             raise InputError(f"{name} is a link to something outside the submission.")
         if entry.is_dir(follow_symlinks=False):
-            safe_parts(name)
+            _expect_fit_for_disk(_parts(name))
             yield from _folder_entries(root, f"{name}/")
         elif entry.is_file():
             yield name, entry.stat().st_size, partial(_open, entry.path)
@@ -127,37 +130,11 @@ def _open(path: str | Path) -> IO[bytes]:
     return open(path, "rb")
 
 
-def _unpack(name: str, archive: IO[bytes]) -> Files:
-    entries = _zip_entries(archive) if name.lower().endswith(".zip") else _tar_entries(archive)
+def _unpack(name: str, archive: IO[bytes], effort: Effort) -> Files:
+    entries = zip_entries(archive) if name.lower().endswith(".zip") else tar_entries(archive, effort)
     try:
-        return collect(entries)
+        return collect(entries, effort)
     except InputError:
         raise
     except Exception as error:  # each decompressor has errors of its own
-        raise InputError(f"Cannot unpack {name}: {error}") from error
-
-
-def _zip_entries(archive: IO[bytes]) -> Iterator[Entry]:
-    import zipfile
-
-    with zipfile.ZipFile(archive) as opened:
-        for entry in opened.infolist():
-            if stat.S_ISLNK(entry.external_attr >> 16):
-                yield entry.filename, 0, partial(_refuse_link, entry.filename)
-            elif not entry.filename.endswith(("/", "\\")):
-                yield entry.filename, entry.file_size, partial(opened.open, entry)
-
-
-def _tar_entries(archive: IO[bytes]) -> Iterator[Entry]:
-    import tarfile
-
-    with tarfile.open(fileobj=archive) as opened:
-        for entry in opened:
-            if entry.issym():
-                yield entry.name, 0, partial(_refuse_link, entry.name)
-            else:
-                yield entry.name, entry.size, partial(opened.extractfile, entry)
-
-
-def _refuse_link(name: str) -> None:
-    raise InputError(f"{name} is a link, which could lead outside the submission. Pack the file itself.")
+        raise InputError(f"Cannot unpack {name}: {str(error)[:200] or 'it is cut short'}") from error

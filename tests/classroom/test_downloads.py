@@ -78,6 +78,14 @@ def test_canvas(listed):
     assert "lovelaceada_11_900_work.py" in listed.uploads["lovelaceada_11"].notes[0]
 
 
+def test_a_line_break_in_a_files_name_does_not_change_whose_it_is(tmp_path):
+    (tmp_path / "c.zip").write_bytes(
+        zipped({"ada_11_900_a\nb.py": "", "Bo_5_assignsubmission_file_a\nb.py": ""})
+    )
+    with contextlib.closing(Download(tmp_path / "c.zip")) as download:
+        assert [upload.key for upload in list_submissions(download)[0]] == ["ada_11", "Bo_5"]
+
+
 def test_dates_in_names_are_not_canvas_ids(listed):
     listed({f"{name}_2030_11_hw.zip": zipped({"work.py": name}) for name in ("ada", "bo")})
     assert [upload.authors[0].canvas_id for upload in listed.uploads.values()] == ["", ""]
@@ -110,7 +118,22 @@ def test_gradescope(listed):
     assert pair.time.isoformat() == "2030-03-02T00:10:00-05:00"
 
 
-@pytest.mark.parametrize("metadata", ["", "a: [", "submission_1: 3", "submission_1: {}"])
+@pytest.mark.parametrize(
+    "metadata",
+    [
+        "",
+        "a: [",
+        "submission_1: 3",
+        "submission_1: {}",
+        pytest.param("[" * 100_000, id="deep"),
+        pytest.param(
+            "s:\n  0: &0 x\n"
+            + "".join(f"  {n + 1}: &{n + 1} [*{n}, *{n}]\n" for n in range(60))
+            + "  :submitters:\n  - :name: *60",
+            id="a name that doubles 60 times",
+        ),
+    ],
+)
 def test_broken_gradescope_metadata_is_named(listed, metadata):
     with pytest.raises(InputError, match=r"submission_metadata\.yml"):
         listed({"submission_metadata.yml": metadata, "submission_1/work.py": ""})
@@ -178,6 +201,7 @@ def test_a_damaged_member_spoils_only_its_submission(tmp_path):
     [
         ({}, "nothing", "no file or folder"),
         ({"c.zip": "PK"}, "c.zip", "cut short"),
+        ({"c.zip": zipped({"a_1_" + "2" * 5000 + "_work.py": ""})}, "c.zip", "1,000 characters"),
         ({"c.tar.gz": ""}, "c.tar.gz", "Unpack"),
         ({"d/notes.txt": ""}, "d", "no submissions"),
         ({"d/work.py": "", "d/figures/a.png": ""}, "d", "one submission"),
@@ -188,6 +212,21 @@ def test_what_is_no_class_is_refused(toy, files, path, says):
     write_folder(toy.home, files)
     with pytest.raises(InputError, match=says), intake.opened(toy.home / path, Course.open(toy.course), None):
         pass
+
+
+PIECES = ["ada", "Bo Li", "_", "_11_", "900_", "LATE_", "_5_assignsubmission_file_", "-1", "+", ".py", ".zip"]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.sets(st.lists(st.sampled_from(PIECES) | st.text("é李 .\n1", max_size=2), max_size=6).map("".join)))
+def test_any_name_is_in_one_submission_or_is_reported(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "names.zip"
+    path.write_bytes(zipped({f"x{name}": "" for name in names}))
+    with contextlib.closing(Download(path)) as download:
+        uploads, strays = list_submissions(download)
+    superseded = [note.rpartition(" was passed over")[0] for upload in uploads for note in upload.notes]
+    used = [item for upload in uploads for item in upload.parts]
+    assert sorted(used + superseded + strays) == sorted(f"x{name}" for name in names)
 
 
 @settings(derandomize=True, max_examples=60, database=None)

@@ -55,6 +55,12 @@ def test_a_sheet_is_read_as_saved_and_survives_being_added_to(two, content):
     assert content in [path.read_bytes() for path in (two.out / "state").glob("marks-*.csv")]
 
 
+def test_a_mark_of_very_many_digits_is_refused(two):
+    two.write_marks(f"ada,report.content,{'1' * 130_000}x")
+    with pytest.raises(InputError, match="must be a number"):
+        two.settle()
+
+
 def test_every_bad_row_is_named_and_nothing_is_touched(two):
     rows = {
         "adda,report.content,1": "row 2: 'adda' is not one student of this class. Did you mean 'ada'?",

@@ -1,7 +1,9 @@
+import tracemalloc
+
 import pytest
 
 from grader.classroom.people import Person
-from grader.classroom.roster import read_roster
+from grader.classroom.roster import enrol, read_roster
 from grader.errors import InputError
 from tests.classroom.toy import rows_of, work
 from tests.support import write_folder
@@ -53,6 +55,8 @@ def test_utf8_is_never_taken_for_a_code_page(tmp_path):
         (b"PK\x03\x04 a workbook", "Save it as CSV"),
         (b"colour,size\nred,1\n", "no header row"),
         (b"name\n", "no students"),
+        pytest.param(b"name" + b"\n" * 200_001, "200,000 rows", id="rows"),
+        pytest.param(b"name" + b"," * 5_000, "5,000 columns", id="columns"),
         (b"name,id\nAda,1\nBo,1\n", "row 3: 1 is also in row 2"),
         (b"name,id\nAda,1.23457E+11\n", "row 2: a spreadsheet has rounded"),
         (b"name,id\nLovelace, Ada,1\n", "row 2: it has more cells"),
@@ -129,6 +133,15 @@ def test_two_submissions_of_one_student_wait_for_a_choice(toy):
     assert "has 2 submissions" in toy.page()
     toy.settle("login,submission\nada,ada (1)")
     assert toy.canvas() == {"ada": "120"}
+
+
+def test_a_name_of_very_many_words():
+    tracemalloc.start()
+    try:
+        enrol([], [Person(" ".join(map(str, range(3_000))))])
+        assert tracemalloc.get_traced_memory()[1] < 2 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_an_ambiguous_name_is_nobodys(toy):
