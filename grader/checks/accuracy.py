@@ -98,7 +98,7 @@ class Program:
             return observed
         if run.fault:
             raise run.fault
-        claims = re.findall(r"val\w*[ _]acc\w*\W{0,5}(\d*\.?\d+ ?%?)", run.output, re.IGNORECASE)
+        claims = re.findall(r"val\w{0,20}[ _]acc\w{0,20}\W{0,5}(\d*\.?\d+ ?%?)", run.output, re.IGNORECASE)
         claim = f"It claims a validation accuracy of {claims[-1][:12]}" if claims else "It claims no accuracy"
         raise Pending(f"{self.script} wrote no {PREDICTIONS}, so nothing could be measured. {claim}.")
 

@@ -181,6 +181,9 @@ def _heading(line: str) -> tuple[str, str]:
 
 def _stated_accuracies(text: str, word: str) -> list[float]:
     figure = r"(\d{1,2}(?:\.\d+)?(?= ?%)|0\.\d+)"
-    patterns = (rf"{word}\w*(?: set)? acc\w*\D{{0,20}}{figure}", rf"{figure} ?%? (?:\w+ )?on (?:the )?{word}")
+    patterns = (
+        rf"{word}\w{{0,20}}(?: set)? acc\w{{0,20}}\D{{0,20}}{figure}",
+        rf"{figure} ?%? (?:\w+ )?on (?:the )?{word}",
+    )
     found = [float(value) for pattern in patterns for value in re.findall(pattern, text, re.IGNORECASE)]
     return [value / 100 if value >= 1 else value for value in found]

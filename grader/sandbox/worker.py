@@ -28,7 +28,7 @@ Frame = tuple[str, int, str]  # file, line, function
 _OUTPUT_KEPT = 1 << 14
 # How long a call may stay in a function that has already looped until it was stopped.
 _SECONDS_IN_KNOWN_LOOP = 0.15
-_STACK_LINE = re.compile(r'File "(.+)", line (\d+) in (.+)')
+_STACK_LINE = re.compile(r'^  File "(.+)", line (\d+) in (.+)', re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ import zlib
 
 import pytest
 
+from grader.checks.documents import _stated_accuracies
 from grader.errors import InputError
+from grader.sandbox.worker import _STACK_LINE
 from grader.submission import archives, magics, notebooks, unpack
 from grader.submission.arrange import plain_name
 from tests.fuzzing.targets import header, tarred, zipped
@@ -120,6 +122,11 @@ def test_a_zips_list_of_files_is_limited(read, monkeypatch):
 def test_many_copy_marks_in_a_name():
     assert plain_name("Net - Copy 2 (1).py") == "net.py"
     assert plain_name(name := "a" + " copy 1" * 35 + "x.py") == name
+
+
+def test_text_that_nearly_fits_a_pattern_over_and_over():
+    assert not _stated_accuracies("test" * 100_000, "test")
+    assert not _STACK_LINE.findall('  File "' * 130_000)
 
 
 def notebook(source, kind="code", **more):

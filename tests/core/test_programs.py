@@ -78,6 +78,10 @@ def test_a_claim_without_predictions_is_shown_to_a_person(full):
     assert "47.0" in result["accuracy.validation"].message
 
 
+def test_output_that_nearly_claims_an_accuracy_over_and_over(full):
+    assert "claims no accuracy" in run(full, "print('val_acc' * 2300)")["accuracy.test"].message
+
+
 def test_a_program_over_its_limit_earns_nothing(full):
     result = run(full, "write(y_test); file.close()\nwhile True: pass", training_limits=Limits(seconds=0.5))
     assert {result[id].status for id in ("runtime.redo", "accuracy.test")} == {"timed_out"}

@@ -3,13 +3,13 @@
 import io
 import re
 import zipfile
-import zlib
 
 import numpy as np
 
 from grader.assignments.mnist_backprop import probes
 from grader.checks import documents, writeups
 from grader.checks.accuracy import Program, expect_accuracy
+from grader.submission.archives import open_zip_member
 from grader.submission.arrange import plain_name
 from grader.trial import Trial
 from grader.verdicts import Failed, NotRun, Passed, Pending
@@ -90,7 +90,10 @@ def _in_another_format(trial: Trial) -> str | None:
 
 def _body(name: str, docx: bytes) -> bytes:
     try:
-        with zipfile.ZipFile(io.BytesIO(docx)) as archive, archive.open("word/document.xml") as body:
+        with (
+            zipfile.ZipFile(io.BytesIO(docx)) as archive,
+            open_zip_member(archive, archive.getinfo("word/document.xml")) as body,
+        ):
             return body.read(_MOST_XML)
-    except (zipfile.BadZipFile, KeyError, zlib.error, RuntimeError, EOFError, ValueError, OSError):
+    except Exception:  # each decompressor has errors of its own
         raise Failed(f"{name} cannot be read as a Word document.", cause=name) from None
