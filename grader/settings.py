@@ -31,8 +31,9 @@ def read(path: Path, assignments: Collection[str]) -> dict[str, Any]:
     if not path.exists():
         return {}
     tables = read_toml(path)
-    if tables.pop("format", FORMAT) != FORMAT:
-        raise InputError(f"{path} is for a later grader: this one reads format {FORMAT}.")
+    if (stated := tables.pop("format", FORMAT)) != FORMAT:
+        fault = "is for a later grader" if isinstance(stated, int) else f"has format = {stated!r}"
+        raise InputError(f"{path} {fault}: this release reads format = {FORMAT}.")
     _expect_known(tables, assignments, "an assignment")
     for name, table in tables.items():
         _expect_known(_table(table, name), ("points", "thresholds", "limits", "imports", "off"), "a setting")

@@ -146,8 +146,9 @@ def read_predictions(content: bytes, ids: list[str], name: str = PREDICTIONS) ->
         rows = [[cell.strip() for cell in row] for row in lines if any(map(str.strip, row))]
     except csv.Error as error:
         raise Failed(f"{name} is not a CSV file: {error}.", cause=name) from None
-    first = next((index for index, row in enumerate(rows[:5]) if _number(row[-1]) is not None), 1)
-    rows = rows[first:]
+    rows = [row if any(row[2:]) else row[:2] for row in rows]  # a line may end with a separator
+    is_data = [_number(row[-1]) is not None or (len(row) > 1 and _id(row[0]) in ids) for row in rows[:5]]
+    rows = rows[is_data.index(True) if any(is_data) else 1 :]
     if len(rows) != len(ids):
         raise Failed(
             f"{name} needs one line for each of the {len(ids):,} test rows; it has {len(rows):,}.", cause=name
@@ -158,7 +159,7 @@ def read_predictions(content: bytes, ids: list[str], name: str = PREDICTIONS) ->
     if ids[0] == "0" and "0" not in given and str(len(ids)) in given:
         ids = [str(row + 1) for row in range(len(ids))]
     if (missing := next((id for id in ids if id not in given), None)) is not None:
-        raise Failed(f"{name} has no line for the Id {missing}.", cause=name)
+        raise Failed(f"{name} has no line that starts with the Id {missing}.", cause=name)
     return np.array([given[id] for id in ids])
 
 

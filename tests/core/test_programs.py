@@ -107,6 +107,7 @@ def test_a_program_may_use_a_pool_of_processes(full):
         "Id,Prediction\n0,5\n1,6\n2,7\n",
         "\ufeffid;prediction\r\n\r\n2;7\r\n0;5\r\n1;6",
         "0\t5\n1\t6\n2\t7",
+        "Id,Prediction,\n0,5,\n1,6,\n2,7,",
         "My results\n# Id,Prediction\n0.0e0,5.0e0\n1.0e0,6.0e0\n2.0e0,7.0e0",
         '"Id", "Prediction"\n"1", "5"\n"2", "6"\n"3", "7"\n,\n',
     ],
@@ -120,6 +121,7 @@ def test_predictions_are_read_as_people_write_them(text):
     [
         ("0,5\n1,6", "it has 2"),
         ("0,5\n1,cat\n2,7", "1,cat"),
+        ("Id,Prediction\n0,None\n1,6\n2,7", "0,None"),
         ("0,5\n0,6\n2,7", "Id 1"),
         ("5\n6\n7", "Id,Prediction"),
     ],

@@ -29,6 +29,9 @@ def parse(lines: list[str], path: str, errors: list[SyntaxError]) -> ast.Module:
             if re.search(r"\b(break|continue|nonlocal|global|await)\b|^return\b", source, re.MULTILINE):
                 compile(tree, path, "exec", dont_inherit=True)  # the parser lets misplaced ones through
             return tree
+        except (RecursionError, MemoryError):  # the parser's own limits, for which it names no line
+            errors.append(SyntaxError("the code is nested too deep for Python to parse"))
+            return ast.Module([], [])
         except SyntaxError as error:
             before = list(lines)
             _blank_out(lines, _broken_line(error, len(lines)), f"raise {ERRORS}[{len(errors)}]")
