@@ -58,7 +58,9 @@ def _person(sheet: sheets.Sheet, row: list[str]) -> Person:
     cells = {column: " ".join(sheet.cell(row, column).split()) for column in _HEADINGS}
     # Taking another system's id for Canvas's would give the grade to a stranger.
     from_canvas = any(re.match(r"sis.?(login|user)", heading.strip().lower()) for heading in sheet.top[-1])
-    plain_id = re.sub(r"^(\d+)\.0+$", r"\1", cells["plain id"])
+    for column in ("id", "plain id", "canvas id"):  # as pandas writes a column of ids that has a gap
+        cells[column] = re.sub(r"^(\d+)\.0+$", r"\1", cells[column])
+    plain_id = cells["plain id"]
     participant = re.fullmatch(r"\D+ (\d+)", cells["identifier"])  # Moodle's grading worksheet
     name = cells["name"] or f"{cells['first name']} {cells['last name']}".strip()
     return Person(

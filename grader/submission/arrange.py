@@ -79,6 +79,8 @@ def arrange(name: str, files: Files, rubric: Rubric) -> Submission:
             arranged[f"{stem}.py"] = notebooks.as_module(posixpath.basename(path), notebook)
             from_notebooks.append(f"{stem}.py")
         elif path:
+            if path.lower().endswith(".py") and len(files[path]) > notebooks.MAX_CODE_CHARACTERS:
+                raise InputError(f"{path} has more than {notebooks.MAX_CODE_CHARACTERS >> 20} MB of code.")
             arranged[f"{stem}.py" if wanted.endswith(".ipynb") else wanted] = files[path]
     folders = {"/".join(path.split("/")[:end]) for path in arranged for end in range(1, path.count("/") + 1)}
     if clash := folders & arranged.keys():

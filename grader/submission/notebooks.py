@@ -12,7 +12,7 @@ from grader.submission.magics import Magics
 
 MAX_CELLS = 2_000
 MAX_LINES = 100_000
-MAX_CODE_CHARACTERS = 1 << 20
+MAX_CODE_CHARACTERS = 1 << 20  # also of a module that is graded
 MAX_JSON_VALUES = 5_000_000  # each takes up to a hundred bytes of memory
 _MAX_DEFINITIONS = 50_000
 
@@ -28,7 +28,7 @@ def read(name: str, content: bytes) -> Any:
         sources = list(islice(_sources(json.loads(content.decode("utf-8-sig"))), MAX_CELLS + 1))
     except RecursionError:
         raise InputError(f"{name} is not a notebook that can be read: its JSON is nested too deep.") from None
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         reason = f"the field {error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{name} is not a notebook that can be read: {reason}.") from error
     if len(sources) > MAX_CELLS:
@@ -85,12 +85,11 @@ def _sources(notebook: Any) -> Iterator[tuple[str, str]]:
     for sheet in notebook.get("worksheets", [notebook]):
         for cell in sheet["cells"]:
             kind = str(cell["cell_type"])
-            source = "".join(cell["input" if "input" in cell else "source"])
-            yield (
-                ("markdown", f"{'#' * min(cell['level'], 6)} {source}")
-                if kind == "heading"
-                else (kind, source)
-            )
+            lines = cell["input" if "input" in cell else "source"]
+            source = lines if isinstance(lines, str) else "".join(lines)
+            if kind == "heading":
+                kind, source = "markdown", f"{'#' * min(cell['level'], 6)} {source}"
+            yield kind, source
 
 
 def _plain(sources: list[tuple[str, str]]) -> Any:

@@ -104,7 +104,8 @@ def _parts(name: str) -> list[str]:
 
 
 def _expect_fit_for_disk(parts: list[str]) -> None:
-    if len(parts) - 1 > MAX_DEPTH:
+    folders = [part for part in parts[:-1] if not is_archive(part.removesuffix("~"))]
+    if len(folders) > MAX_DEPTH:
         raise InputError(f"The submission has folders nested more than {MAX_DEPTH} deep.")
     path = "/".join(parts)
     too_long = any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in parts)

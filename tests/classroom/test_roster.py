@@ -33,6 +33,7 @@ def whose(grades):
         f"sep=;\nClass list\n\n{PLAIN.replace(',', ';')};;\n".encode(),
         PLAIN.replace("\r\n", "\r").replace(",", " , ").encode(),
         (PLAIN + PLAIN).encode(),
+        PLAIN.replace("001", "001.0").encode(),
         "LOGIN,first_name,last_name,SID\nzm,Zoë,Müller,001\njn,José,Núñez,'002".encode(),
     ],
 )

@@ -16,8 +16,9 @@ from grader.checks.documents import _stated_accuracies
 from grader.errors import InputError
 from grader.sandbox.worker import _STACK_LINE
 from grader.submission import archives, magics, notebooks, unpack
-from grader.submission.arrange import plain_name
-from tests.fuzzing.targets import header, tarred, zipped
+from grader.submission.arrange import arrange, plain_name
+from tests.core.work import graded, in_predict
+from tests.fuzzing.targets import RUBRIC, header, tarred, zipped
 
 WORK = {"a.py": b"a = 1\n", "b.py": b"b = 2\n"}
 TAR, END = tarred(WORK), bytes(1024)
@@ -100,6 +101,19 @@ def test_what_is_just_within_the_limits_is_read(read, monkeypatch):
     kept = {"a.py": b"", "a/" * 16 + "b.py": b""}
     passed_over = {"venv/" + "a/" * 30 + "b.py": b"", ".DS_Store": b""}
     assert read("a.zip", zipped(kept | passed_over)) == kept
+    assert len(read("a.zip", zipped({"inner.zip": zipped(kept)}))) == 2
+
+
+def test_a_graded_module_of_more_than_1_mb_is_refused():
+    with pytest.raises(InputError, match=r"neural_net\.py has more than 1 MB of code"):
+        arrange("", {"neural_net.py": b"#" * (1 << 20) + b"\n"}, RUBRIC)
+
+
+@pytest.mark.parametrize("expression", ["1" + "+1" * 20_000, "-" * 20_000 + "1"], ids=["sum", "signs"])
+def test_syntax_too_deep_for_python_is_named_as_that(quick, expression):
+    result = graded(quick, in_predict(expression))
+    said = " ".join(f"{check.message} {check.diagnosis}" for check in result.checks)
+    assert "nested too deep" in said and "calls itself" not in said and "far too large" not in said
 
 
 def test_a_zip_does_not_unpack_what_is_passed_over(read):
