@@ -7,6 +7,17 @@ from collections.abc import Iterator, Mapping
 from grader.verdicts import Failed
 
 _SHAPE = re.compile(r"\((\d+(?:, ?\d+)*),?\)")
+_MAXIMUM = "`max` and `np.max` find the largest entry; `np.maximum` compares entry by entry."
+# Patterns in "the exception | the line that raised it".
+_ON_THE_LINE = {
+    r"(truth value of an array|integer scalar arrays|as an integer).*\| .*\bmax\((0, *\w+|\w+, *0)": _MAXIMUM,
+    r"truth value of an array.*\| .*(if (not )?\w+:|[=!]= None)": "An array is tested as a whole: "
+    "to ask whether it was given, use `is None`.",
+    r"truth value of an array.*\| .*\bif\b": "`if` cannot test each entry: use a mask, or np.where.",
+    r"tuple indices must be integers or slices, not str": "A pair is used as a dict: unpack it first.",
+    r"no attribute 'coef_'": "The model has not been fitted: call `fit` first.",
+    r"arrays used as indices must be of integer": "The indices are floats, and should be integers.",
+}
 
 
 @contextlib.contextmanager
@@ -27,11 +38,20 @@ def _explain(text: str, line: str, sizes: Mapping[str, int], usual: Mapping[int,
         if number not in names and int(number) in usual and " index " + number not in text:
             return f"{number} is {usual[int(number)]}: take sizes from the arguments."
 
+    for pattern, meaning in _ON_THE_LINE.items():
+        if re.search(pattern, f"{text} | {line}"):
+            return meaning
+
     def named(size: str) -> str:
         return f"{names[size]} = {size}" if size in names else size
 
     shapes = [[names.get(size, size) for size in re.findall(r"\d+", shape)] for shape in _SHAPE.findall(text)]
-    if len(shapes) >= 2 and "broadcast" in text and "indexing arrays" not in text:
+    if len(shapes) >= 2 and "broadcast" in text:
+        if "indexing arrays" in text:
+            return (
+                f"It pairs {_shown(shapes[0])} rows with {_shown(shapes[1])} columns: a size "
+                "is read from the wrong axis, or the labels are not those of these rows."
+            )
         return _explain_broadcast(shapes[0], shapes[1], line)
     wrong_order = "The factors are in the wrong order, one needs transposing, or one is the wrong array."
     if len(shapes) >= 2 and "not aligned" in text:
@@ -55,13 +75,15 @@ def _explain_broadcast(first: list[str], second: list[str], line: str) -> str:
     met = f"Arrays of shapes {_shown(first)} and {_shown(second)} are combined entry by entry"
     matrix, other = sorted((first, second), key=len, reverse=True)
     if len(matrix) == 2 and other == matrix[:1]:
+        if re.search(r"[-*=] *y\b|\by *[-*]", line):
+            return f"{met}: y holds the classes' numbers, where a one-hot matrix or an index is needed."
         return (
             f"{met}, and NumPy lines the vector up with the columns. A sum, norm or maximum of each row "
             "needs keepdims=True; one of each column needs axis=0."
         )
     if len(other) == 2 and matrix == other[::-1]:
         return f"{met}: one of them is the transpose of what it should be."
-    if len(other) == 2 and first[1] == second[0] and "*" in line and not re.search(r"@|dot|matmul", line):
+    if len(other) == 2 and first[1] == second[0] and re.search(r"\*|multiply", line):
         return f"{met}: `*` is not the matrix product, which is `@`."
     return f"{met}: one of them is the wrong array, or was summed over the wrong axis."
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches
+from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches, resembles
 from grader.verdicts import Failed, Passed
 
 
@@ -32,6 +32,7 @@ class Settings:
     decay: float = 1.0
     reg: float = 0.0
     momentum: float | None = None
+    again: bool = False  # the second of two runs of one model
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,26 @@ Train = Callable[[Settings], Run]
 _START = Settings()
 _LOOSELY = 0.05
 _STILL, _SOME_STILL = "training changes no parameter", "training leaves a parameter out"
+# The first three steps at a momentum of 0.6, as multiples of a plain one.
+_FALSE_MOMENTUM = {
+    "The gradient is multiplied by 1 − momentum, as in a moving average.": [0.4, 0.64, 0.784],
+    "The velocity is multiplied by 1 − momentum, not by momentum.": [1, 1.4, 1.56],
+    "The velocity is multiplied by momentum twice.": [1, 1.36, 1.49],
+    "The old velocity enters with the wrong sign.": [1, 0.4, 0.76],
+    "Only the last gradient is remembered, not the velocity.": [1, 1.6, 1.6],
+    "The step adds momentum × the new velocity to the gradient's, which is Nesterov's rule.": [
+        1.6,
+        1.96,
+        2.176,
+    ],
+    "The parameter gets the plain step as well as the velocity, which has it already.": [2, 2.6, 2.96],
+    "momentum multiplies the gradient's step too: check the parentheses.": [0.6, 0.96, 1.176],
+    "momentum multiplies the gradient's step, and should multiply the old velocity.": [0.6, 1.2, 1.8],
+    "The old velocity is kept whole as well: `+=` stands for `=`.": [1, 2.6, 5.16],
+    "The velocity has a fixed momentum of 0.9, not that of the argument.": [1, 1.9, 2.71],
+    "The velocity is subtracted, and should be added: it points downhill already.": [-1, -1.6, -1.96],
+    "The parameter gets the velocity from before this step's gradient.": [0, 1, 1.6],
+}
 
 
 def expect_rate_honoured(train: Train) -> Passed:
@@ -127,6 +148,14 @@ def expect_batch_size_honoured(train: Train) -> Passed:
     if (run := train(Settings("own input", count=61, batch_size=3, steps=5))).rows_used <= 3:
         message = f"Five steps with batch_size=3 used only {run.rows_used} of 61 rows."
         raise Failed(message, "Every step uses the same batch." if run.losses_recorded == 5 else None)
+    # Even a random window of 2 rows in 4 misses an end for 40 steps less than once in a million.
+    distances = train(Settings("own input", count=4, batch_size=2, steps=40)).input_distances
+    if len(unused := np.flatnonzero(distances <= 1e-3 * distances.max())) == 1 and unused[0] in (0, 3):
+        end = "last" if unused[0] else "first"
+        raise Failed(
+            f"In 40 batches of 2 from 4 rows, the {end} row was never used.",
+            "The rows' numbers are off by one: they run from 0 to N − 1, and randint excludes its end.",
+        )
     return Passed()
 
 
@@ -136,10 +165,11 @@ def expect_steps_honoured(train: Train, argument: str = "num_iters") -> Passed:
         run = train(settings)
         # Too many rows in the right number of steps is the batch size's mistake.
         if not run.distance.any() or (run.rows_used > steps and run.losses_recorded != steps):
+            still = None if run.distance.any() else _why_still(run)
             counts_epochs = run.rows_used > settings.count / 2
             raise Failed(
                 f"With {argument}={steps} and batches of one row, it used {run.rows_used} rows.",
-                f"{argument} counts epochs here, but should count updates." if counts_epochs else None,
+                f"{argument} counts epochs here, but should count updates." if counts_epochs else still,
                 cause=_STILL if not run.distance.any() else None,
             )
     for steps in (1, 3):  # the second is in the middle of the second epoch
@@ -163,26 +193,51 @@ def expect_reg_honoured(train: Train) -> Passed:
 
 
 def expect_momentum(train: Train) -> Passed:
-    """Under a constant gradient, each step's gain on the last is `momentum` times the gain before."""
-    settings = Settings(rate=2e-4, momentum=0.6)
+    """Under a constant gradient, each step is the plain one and `momentum` times the step before."""
+    settings = Settings(count=16, rate=2e-4, momentum=0.6)
     plain, first = (
         expect_movement(train, replace(settings, steps=3, momentum=m)) for m in (0.0, settings.momentum)
     )
     if np.array_equal(plain.distance, first.distance):
-        raise Failed("Not attempted: `momentum` changes nothing.")
+        if np.isnan(train(replace(settings, momentum=math.nan)).distance).any():
+            raise Failed(
+                "momentum=0.6 gives the same steps as momentum=0.",
+                "The velocity is zero at every step: it is made anew in the loop, or is never stored.",
+            )
+        fixed = _length(plain) > 3.3 * _length(train(replace(settings, momentum=0.0)))
+        raise Failed(
+            f"{'' if fixed else 'Not attempted: '}`momentum` changes nothing.",
+            "The steps have a fixed momentum, not that of the argument." if fixed else None,
+        )
     if stray := _moves_at_rate_zero(train, settings):
         raise Failed("With momentum=0.6 and a learning rate of 0, the parameters moved.", stray)
     positions = [train(replace(settings, steps=steps)).moves for steps in (1, 2, 3)]
-    for name in first.moves:
-        lengths = np.diff([0.0, *(np.abs(moves[name]).sum() for moves in positions)])
-        gains = np.diff(lengths)
-        if not (gains[0] > 0.1 * lengths[0] and abs(gains[1] / gains[0] - 0.6) < 0.06):
-            seen = " : ".join(f"{length / lengths[0]:.2f}" for length in lengths)
-            forgets = matches(lengths, np.full(3, lengths[0]), 0.02)
+    for name, unit in train(replace(settings, momentum=0.0)).moves.items():
+        lengths = np.diff([0.0, *(np.vdot(moves[name], unit) / np.vdot(unit, unit) for moves in positions)])
+        if not matches(lengths, [1, 1.6, 1.96], 0.03):
+            diagnosis = resembles(lengths, _FALSE_MOMENTUM, 0.015)
+            if matches(lengths, np.ones(3), 0.02):
+                diagnosis = (
+                    f"{name}'s velocity is not carried from step to step, or the rate multiplies it again."
+                )
             raise Failed(
                 f"With momentum=0.6 and a constant gradient, the first steps of {name} should grow as "
-                f"1.00 : 1.60 : 1.96. They went {seen}.",
-                "The velocity is not carried from one step to the next." if forgets else None,
+                f"1.00 : 1.60 : 1.96 plain ones. They went {' : '.join(f'{x:.2f}' for x in lengths)}.",
+                diagnosis,
+            )
+    for meaning, other in (
+        (
+            "The velocity is set to zero in each epoch; it is zero only at the start.",
+            replace(settings, steps=3, count=4),
+        ),
+        (
+            "The velocity is kept from one call of `train` to the next; it starts at zero.",
+            replace(settings, steps=3, again=True),
+        ),
+    ):
+        if not matches(train(other).distance, first.distance, _LOOSELY):
+            raise Failed(
+                "With momentum=0.6, two runs that should be alike went different distances.", meaning
             )
     return Passed()
 
@@ -194,11 +249,18 @@ def expect_movement(train: Train, settings: Settings = _START) -> Run:
             "After a few small steps, some parameters are NaN or infinite.", cause="training gives NaN"
         )
     if not run.distance.any():
-        taken = (
-            "No step is taken." if run.losses_recorded == 0 else "The updates do not reach the parameters."
+        raise Failed(
+            f"Training for {settings.steps} step(s) changed no parameter.", _why_still(run), cause=_STILL
         )
-        raise Failed(f"Training for {settings.steps} step(s) changed no parameter.", taken, cause=_STILL)
     return run
+
+
+def _why_still(run: Run) -> str:
+    if run.losses_recorded == 0:
+        return "No step is taken."
+    return (
+        "The updates do not reach the parameters: are the new values stored in a local name, or not at all?"
+    )
 
 
 def _showing_rows(train: Train, settings: Settings) -> Run:
@@ -211,7 +273,7 @@ def _showing_rows(train: Train, settings: Settings) -> Run:
 
 def _moves_at_rate_zero(train: Train, settings: Settings) -> str | None:
     if train(replace(settings, rate=0.0)).distance.any():
-        return "The parameters move even at a rate of 0. Does a velocity start at the weights, not at zero?"
+        return "It moves even at a rate of 0. Does a velocity start at the weights, or at anything but zero?"
     return None
 
 

@@ -11,7 +11,7 @@ class TwoLayerNet:
     """A classifier whose parameters are the dictionary `params`: W1 (D, H), b1 (H,), W2 (H, C), b2 (C,).
 
     A caller may replace the entries of `params` with float32 or float64 arrays. Every method uses
-    the arrays that are there when it is called, and computes in their precision.
+    the arrays that are there when it is called. Its results may have either precision.
     """
 
     def __init__(
@@ -80,11 +80,13 @@ class TwoLayerNet:
         """Improve `params` by `num_iters` steps of stochastic gradient descent on X (N, D) and y (N,).
 
         A step is one update of every parameter, by -rate * gradient, on a random batch of `batch_size`
-        rows; sample them in any way you like. The rate starts at `learning_rate`.
+        rows; sample them in any way you like that can reach every row. Sampling without replacement is
+        fine, though it fails if N < batch_size. The rate starts at `learning_rate`.
 
-        An epoch is max(N // batch_size, 1) steps. After each epoch, the rate is multiplied by
-        `learning_rate_decay`, and the training and validation accuracies are recorded. The training
-        accuracy may be that of the last batch. X_val and y_val serve only to measure.
+        An epoch is max(N // batch_size, 1) steps. Once an epoch, after its last step or after any other
+        fixed one, the rate is multiplied by `learning_rate_decay`, and the training and validation
+        accuracies are recorded. The training accuracy may be that of the last batch. X_val and y_val
+        serve only to measure.
         `verbose` prints progress.
 
         Return a dictionary of three lists: "loss_history", with one entry a step, and
@@ -92,7 +94,8 @@ class TwoLayerNet:
 
         Extra credit:
             momentum gives each parameter a velocity v, which starts at zero. A step sets
-                v = momentum * v - rate * gradient, and then adds v to the parameter.
+                v = momentum * v - rate * gradient, and then adds v to the parameter. It is as good
+                to leave the rate out of v, and to add rate * v.
             dropout is the probability that a hidden unit is dropped, for each row and step anew. The
                 units that stay are divided by 1 - dropout (inverted dropout). It acts in training only.
         """

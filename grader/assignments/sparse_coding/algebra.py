@@ -1,146 +1,200 @@
-"""Part (a): the objective, and the two steps that lower it."""
+"""Part (a): the reconstruction, the codebook's gradient and its update."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from grader.assignments.sparse_coding import probes
+from grader.assignments.sparse_coding.problems import (
+    SIZES,
+    draw,
+    ignores_A,
+    later,
+    problem,
+    reply,
+    value,
+    with_helper,
+)
 from grader.checks import gradients
-from grader.checks.answers import as_array, as_dict, as_number
-from grader.checks.diagnosis import Clues, common_factor, explain, matches
+from grader.checks.answers import as_array, as_number
+from grader.checks.diagnosis import Clues, common_factor, describe_factor, fit, matches, resembles
 from grader.checks.values import expect_close, mismatch
 from grader.solvers.base import Solver
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
-# Lasso stops short of the minimum, by how much depends on its settings. A wrong penalty is far further off.
-_SOLVER_TOLERANCE = 0.04
-_SIZES = {"d": 7, "L": 11, "b": 5}
-_ENCODING_SIZES = {"d": 17, "L": 37, "b": 7}
-
-
-@dataclass(frozen=True)
-class Problem:
-    V: np.ndarray
-    X: np.ndarray
-    A: np.ndarray
-    lam: float
-
-
-def draw(rng: np.random.Generator, d: int, L: int, b: int) -> Problem:
-    """The patches are off centre, so that an intercept shows."""
-    V = rng.normal(size=(d, L))
-    A = rng.normal(size=(L, b)) * (rng.random((L, b)) < 0.7)
-    return Problem(V / np.hypot.reduce(V), rng.normal(0.8, 1.2, (d, b)), A, rng.uniform(0.7, 0.9))
-
-
-def _problem(trial: Trial) -> Problem:
-    return draw(trial.rng("algebra"), **_SIZES)
-
-
-def _reply(solver: Solver, name: str, *arguments: Any, **answers: Any) -> dict[str, Any]:
-    return as_dict(solver.ask(probes.call, name, list(arguments), answers), ["value", "changed"], name)
-
-
-def _value(solver: Solver, name: str, *arguments: Any, **answers: Any) -> np.ndarray:
-    return as_array(_reply(solver, name, *arguments, **answers)["value"], name)
-
-
-def _forgiving(trial: Trial, judge: Callable[..., Passed], helper: str, *arguments: Any) -> Passed:
-    """If `judge` fails, it is tried again with the right answer from a function that it may call."""
-    right = _value(trial.reference, helper, *arguments)
-    try:
-        return judge()
-    except Failed:
-        if trial.first_failed(f"api.{helper}"):
-            raise
-        return judge(**{helper: [arguments, right]})
+d, L, b = SIZES.values()
+_STEP_SIZE = 0.7
+# What the codebook may be divided by, in place of its columns' lengths.
+_DIVISORS: dict[str, Callable[[np.ndarray], Any]] = {
+    "The columns are not scaled to length 1 after the step.": lambda _: 1,
+    "The rows are scaled to length 1; atoms are columns.": lambda V: np.hypot.reduce(V.T)[:, None],
+    "The whole matrix is scaled to length 1, not each column.": np.linalg.norm,
+    "The whole matrix is divided by its spectral norm, not each column by its length.": lambda V: (
+        np.linalg.norm(V, 2)
+    ),
+    "The columns are divided by their squared lengths.": lambda V: np.sum(V**2, axis=0),
+    "The columns are divided by the roots of their lengths.": lambda V: np.hypot.reduce(V) ** 0.5,
+    "The columns are multiplied by their lengths, and should be divided.": lambda V: 1 / np.hypot.reduce(V),
+    "Only columns longer than 1 are scaled.": lambda V: np.hypot.reduce(V).clip(1),
+    "The columns are divided by their sums, not by their lengths.": lambda V: V.sum(axis=0),
+    "The columns are divided by their L1 norms, not by their lengths.": lambda V: np.abs(V).sum(axis=0),
+    "The columns are divided by their largest sizes, not by their lengths.": lambda V: np.abs(V).max(axis=0),
+    "The columns are divided by their largest entries, not by their lengths.": lambda V: V.max(axis=0),
+    "The columns are divided by their standard deviations, not by their lengths.": lambda V: V.std(axis=0),
+    "The columns' lengths are taken with a mean, where a sum is needed.": lambda V: (
+        np.hypot.reduce(V) / d**0.5
+    ),
+    "All columns are divided by the longest one's length, not each by its own.": lambda V: np.hypot.reduce(
+        V
+    ).max(),
+    "Only the first d columns are scaled: the loop runs over the rows' count.": lambda V: np.where(
+        np.arange(L) < d, np.hypot.reduce(V), 1
+    ),
+    "Only the last column is scaled: is the line outside its loop?": lambda V: np.where(
+        np.arange(L) == L - 1, np.hypot.reduce(V), 1
+    ),
+}
 
 
 def reconstruction(trial: Trial) -> Passed:
-    p = _problem(trial)
-    got, expected = (_value(s, "reconstruct", p.V, p.A) for s in (trial.student, trial.reference))
-    return expect_close(got, expected, "reconstruct", Clues(_SIZES))
-
-
-def objective(trial: Trial) -> Passed:
-    p, (d, L, b) = _problem(trial), _SIZES.values()
-    right = partial(_value, trial.reference, "objective")
-    expected, error = right(p.V, p.X, p.A, p.lam), right(p.V, p.X, p.A, 0.0)
-    penalty, mean_size = expected - error, p.lam * np.abs(p.A).mean()
-    residuals = p.X - _value(trial.reference, "reconstruct", p.V, p.A)
-    lookalikes = {
-        "The penalty is left out.": error,
-        "The squared error is left out.": penalty,
-        "The penalty is subtracted; it should be added.": error - penalty,
-        "The squared error lacks its ½.": 2 * error + penalty,
-        "The ½ belongs to the squared error alone, not to the penalty.": expected - penalty / 2,
-        "The penalty is not multiplied by lam.": error + penalty / p.lam,
-        "The penalty is summed over the batch; it should be averaged too.": error + b * penalty,
-        "The squared error is summed over the batch; it should be averaged too.": b * error + penalty,
-        "The squared error is averaged over the pixels; it should be summed over them.": error / d + penalty,
-        "The penalty is averaged over the atoms; it should be summed over them.": error + mean_size,
-        "Both terms are averaged over all entries, not over the batch alone.": error / d + penalty / L,
-        "The penalty lacks its absolute values.": error + p.lam * p.A.sum() / b,
-        "The penalty squares the coefficients; it should be their L1 norm.": error
-        + p.lam * np.sum(p.A**2) / b,
-        "The 1-norm of a matrix is its largest column's sum, not the sum of all its entries.": error
-        + p.lam * np.linalg.norm(p.A, 1) / b,
-        "The penalty counts the coefficients; it should add up their sizes.": error
-        + p.lam * np.count_nonzero(p.A) / b,
-        "For a matrix, ord=2 gives the spectral norm, not the root of the sum of squares.": penalty
-        + np.linalg.norm(residuals, 2) ** 2 / (2 * b),
-        "The error's norm is not squared.": np.hypot.reduce(residuals).mean() / 2 + penalty,
+    p, atoms = problem(trial), np.arange(L)[:, None]
+    got, expected = (value(s, "reconstruct", p.V, p.A) for s in (trial.student, trial.reference))
+    coefficients = {
+        "Only the last atom counts: a loop assigns where it should add.": p.A * (atoms == L - 1),
+        "Only the first atom counts: is the return inside the loop?": p.A * (atoms == 0),
+        "The last atom is left out.": p.A * (atoms < L - 1),
+        "The first atom is left out.": p.A * (atoms > 0),
+        "Only the first d atoms count: the loop runs over len(V), but there are L atoms.": p.A * (atoms < d),
+        "Only the first b atoms count: the loop runs over A's columns, but there are L atoms.": p.A
+        * (atoms < b),
+        "The coefficients' signs are dropped.": np.abs(p.A),
+        "Negative coefficients are left out.": p.A.clip(0),
+        "The atoms that are used are added up without their coefficients.": 1.0 * (p.A != 0),
+        "Only each patch's largest coefficient counts.": p.A * (np.abs(p.A) == np.abs(p.A).max(axis=0)),
+        "Only the first patch is reconstructed.": p.A[:, 0],
+        "Only the last patch is reconstructed.": p.A[:, -1],
+        "The patches are added up into one.": p.A.sum(axis=1),
     }
-    factors = {b: "the objective is a mean over the batch.", b / d: "it divides by d, not by the batch size."}
+    lookalikes = {text: later(trial, "reconstruct", p.V, A) for text, A in coefficients.items()}
+    lookalikes["The patches are scaled to length 1; only atoms are."] = lambda: (
+        expected / np.hypot.reduce(expected)
+    )
+    lookalikes["The patches' means are subtracted."] = lambda: expected - expected.mean(axis=0)
+    factors = {1 / L: "the atoms are averaged, and should be summed", 1 / b: "nothing is averaged here"}
+    return expect_close(got, expected, "reconstruct", Clues(SIZES, factors, lookalikes))
 
-    def judge(**answers: Any) -> Passed:
-        got = _value(trial.student, "objective", p.V, p.X, p.A, p.lam, **answers)
-        # One number can resemble another by chance, so an explanation must fit to the last digits.
-        if got.size == 1 and not matches(got.reshape(()), expected):
-            fits = [text for text, value in lookalikes.items() if matches(got.reshape(()), value, 2e-6)]
-            diagnosis = fits[0] if fits else explain(got.reshape(()), expected, Clues(_SIZES, factors))
-            raise Failed(mismatch(got.reshape(()), expected, "objective"), diagnosis)
-        return expect_close(got, expected, "objective", Clues(_SIZES))
 
-    return _forgiving(trial, judge, "reconstruct", p.V, p.A)
+def _gradient_mistakes(trial: Trial, expected: np.ndarray) -> Callable[[np.ndarray], str | None]:
+    p = problem(trial)
+    right = partial(later, trial, "codebook_gradient")
+    R = value(trial.reference, "reconstruct", p.V, p.A) - p.X
+    own_term, patches_term = right(p.V, 0 * p.X, p.A), right(0 * p.V, p.X, p.A)
+    # With no codebook, the patches are the whole residual, and the coefficients are only weights.
+    paired = partial(right, 0 * p.V)
+
+    forms = {
+        "Only the last patch of the batch counts.": right(p.V, p.X[:, -1:], p.A[:, -1:]),
+        "Only the first patch of the batch counts.": right(p.V, p.X[:, :1], p.A[:, :1]),
+        "It takes the mean patch and the mean coefficients first; the mean comes after their product.": right(
+            p.V, p.X.mean(axis=1, keepdims=True), p.A.mean(axis=1, keepdims=True)
+        ),
+        "The residual lacks the reconstruction: only X is left.": patches_term,
+        "The residual lacks the patches X: only the reconstruction is left.": own_term,
+        "X is added to the reconstruction, and should be subtracted.": right(p.V, -p.X, p.A),
+        "The residuals are weighted by the coefficients' signs, not by the coefficients.": paired(
+            R, np.sign(p.A)
+        ),
+        "The residuals are weighted by the coefficients' absolute values.": paired(R, np.abs(p.A)),
+        "The residuals are not weighted by the coefficients, as the chain rule asks.": paired(
+            R, np.ones((L, b))
+        ),
+        "A is reshaped, where it should be transposed.": paired(R, p.A.reshape(b, L).T),
+        "Each atom's residual has only that atom in it; the reconstruction needs all the atoms.": lambda: (
+            p.V * np.mean(p.A**2, axis=1) + patches_term()
+        ),
+        "It is the gradient with respect to A, not with respect to V.": lambda: p.V.T @ R,
+        "It is the residual: the chain rule's inner derivative is missing.": lambda: R,
+        "The residuals are squared, but the derivative of a square is not one.": paired(R**2, p.A),
+        "It uses the residuals' signs, as for an absolute error.": paired(np.sign(R), p.A),
+        "It uses the residuals' absolute values.": paired(np.abs(R), p.A),
+        "Its columns are scaled to length 1; that is for the codebook, after the step.": lambda: (
+            expected / np.hypot.reduce(expected)
+        ),
+        "Each atom's gradient is divided by the number of patches that use it, not by b.": lambda: (
+            expected / np.count_nonzero(p.A, axis=1).clip(1)
+        ),
+        "The part along each atom is removed; the plain gradient is asked for.": lambda: (
+            expected - p.V * np.sum(p.V * expected, axis=0)
+        ),
+    }
+    strays = {
+        "It has a term in sign(V), but the penalty is on A and does not depend on V.": np.sign(p.V),
+        "It has a multiple of V added: it is a step or a weight decay, not the gradient alone.": p.V,
+        "It has a term in sign(A), but the penalty does not depend on V.": np.sign(p.A).sum(axis=1),
+        "It has a term in |A|, but the penalty does not depend on V.": np.abs(p.A).sum(axis=1),
+        "It has one number added throughout, but the penalty does not depend on V.": np.ones(1),
+    }
+
+    def named(got: np.ndarray) -> str | None:
+        if common_factor(got, expected):
+            return None
+        if text := next((text for text, form in forms.items() if common_factor(got, form())), None):
+            return text
+        if got.shape != expected.shape:
+            means = (b * expected.mean(axis=axis) for axis in (None, 0, 1))
+            averaged = any(matches(got, mean) or matches(b * got, mean) for mean in means)
+            return (
+                "np.mean averages the entries of the product, which only needs dividing by b."
+                if averaged
+                else None
+            )
+        weights = fit(got, own_term(), patches_term())
+        if weights is not None and matches(np.sort(weights), [1, b]):
+            return "Only one of the two terms is divided by b: check the parentheses."
+        return next((text for text, term in strays.items() if fit(got, expected, term) is not None), None)
+
+    return named
 
 
 def gradient(trial: Trial) -> Passed:
-    p, (d, _, b) = _problem(trial), _SIZES.values()
-    right = partial(_value, trial.reference, "codebook_gradient")
+    p = problem(trial)
+    expected = value(trial.reference, "codebook_gradient", p.V, p.X, p.A)
+    named = _gradient_mistakes(trial, expected)
     clues = Clues(
-        _SIZES,
+        SIZES,
         factors={
-            b: "the objective is a mean over the batch.",
-            2: "the ½ cancels the square's 2.",
-            -1: "the gradient points uphill, and the update subtracts it.",
-            b / d: "it divides by d, not by the batch size.",
-            b / _SIZES["L"]: "it divides by L, not by the batch size.",
-            b / 256: "it divides by BATCH_SIZE, not by the number of columns of X.",
+            b: "the objective is a mean over the batch",
+            2: "the ½ cancels the square's 2",
+            2 * b: "the ½ cancels the square's 2, and the objective is a mean over the batch",
+            -2: "the ½ cancels the square's 2, and the gradient points uphill",
+            0.5: "the square's 2 cancels the ½",
+            -1: "the gradient points uphill, and the update subtracts it",
+            -b: "the gradient points uphill, and the objective is a mean over the batch",
+            1 / b: "it divides by the batch size twice",
+            b * b: "it multiplies by the batch size, and should divide",
+            b / d: "it divides by d, not by the batch size",
+            b / L: "it divides by L, not by the batch size",
+            1 / d: "it divides by all d × b entries of X, not by the batch size alone",
+            1 / L: "it divides by all L × b entries of A, not by the batch size alone",
+            b / 256: "it divides by BATCH_SIZE, not by the number of columns of X",
         },
-        parts={
-            "the reconstruction's term": right(p.V, 0 * p.X, p.A),
-            "the patches' term": right(0 * p.V, p.X, p.A),
-        },
-        lookalikes={"Only the last patch of the batch counts.": right(p.V, p.X[:, -1:], p.A[:, -1:]) / b},
     )
 
     def evaluate(X: np.ndarray, A: np.ndarray, solver: Solver, params: gradients.Params) -> Any:
         try:
-            loss = as_number(_value(solver, "objective", params["V"], X, A, p.lam), "objective")
+            loss = as_number(value(solver, "objective", params["V"], X, A, p.lam), "objective")
         except Failed:
             loss = np.nan
-        return loss, {"V": _value(solver, "codebook_gradient", params["V"], X, A)}
+        return loss, {"V": value(solver, "codebook_gradient", params["V"], X, A)}
 
     def judge(**answers: Any) -> Passed:
-        got = _value(trial.student, "codebook_gradient", p.V, p.X, p.A, **answers)
+        got = value(trial.student, "codebook_gradient", p.V, p.X, p.A, **answers)
         try:
-            return expect_close(got, right(p.V, p.X, p.A), "codebook_gradient", clues)
+            return expect_close(got, expected, "codebook_gradient", clues)
         except Failed as failure:
+            failure.diagnosis = named(got) or failure.diagnosis or ignores_A(trial, "codebook_gradient")
             if not trial.first_failed("coding.objective", "coding.reconstruct") or answers:
                 raise
             variations = [partial(evaluate, -p.X, p.A), partial(evaluate, p.X, p.A[::-1])]
@@ -150,126 +204,96 @@ def gradient(trial: Trial) -> Passed:
             except Failed:
                 raise failure from None
 
-    return _forgiving(trial, judge, "reconstruct", p.V, p.A)
+    return with_helper(trial, judge, "reconstruct", p.V, p.A)
 
 
 def gradient_factor(trial: Trial, **sizes: int) -> float:
     """The number by which the student's gradient is off, if that is all that is wrong with it, or 1."""
     p = draw(trial.rng("algebra"), **sizes)
-    got, expected = (_value(s, "codebook_gradient", p.V, p.X, p.A) for s in (trial.student, trial.reference))
+    got, expected = (value(s, "codebook_gradient", p.V, p.X, p.A) for s in (trial.student, trial.reference))
     return common_factor(got, expected) or 1.0
 
 
 def update(trial: Trial) -> Passed:
-    p, size = _problem(trial), 0.7
-    right = partial(_value, trial.reference, "update_codebook", p.V, p.X, p.A)
-    moved = p.V - size * _value(trial.reference, "codebook_gradient", p.V, p.X, p.A)
-    expected = right(size)
-    lookalikes = {
-        "The codebook comes back as it went in.": p.V,
-        "The step goes up the gradient; it should go down.": right(-size),
-        "step_size is ignored.": right(1.0),
-        "The gradient is a mean already, and is divided by the batch size again.": right(size / _SIZES["b"]),
-        "The columns are not scaled to length 1 after the step.": moved,
-        "The rows are scaled to length 1; atoms are columns.": (moved.T / np.hypot.reduce(moved.T)).T,
-        "The whole matrix is scaled to length 1, not each column.": moved / np.linalg.norm(moved),
-        "The columns are divided by their squared lengths.": moved / np.sum(moved**2, axis=0),
-        "Only columns longer than 1 are scaled.": np.where(np.hypot.reduce(moved) > 1, expected, moved),
-    }
+    p = problem(trial)
+    expected = value(trial.reference, "update_codebook", p.V, p.X, p.A, _STEP_SIZE)
+    # Atoms of other lengths show whether they are scaled before the step, after it, or never.
+    V = p.V * np.linspace(0.5, 1.6, L)
+    slopes = [later(trial, "codebook_gradient", start, p.X, p.A) for start in (V, p.V)]
 
     def judge(**answers: Any) -> Passed:
-        reply = _reply(trial.student, "update_codebook", p.V, p.X, p.A, size, **answers)
-        expect_close(reply["value"], expected, "update_codebook", Clues(_SIZES, lookalikes=lookalikes))
-        if reply["changed"]:
+        found = reply(trial.student, "update_codebook", p.V, p.X, p.A, _STEP_SIZE, **answers)
+        if found["value"] is None and found["changed"]:
+            raise Failed(
+                "update_codebook returns nothing.", "It changes V in place, and should return a new codebook."
+            )
+        got = as_array(found["value"], "update_codebook")
+        if got.shape == expected.shape and not matches(got, expected):
+            helper = {"codebook_gradient": [(V, p.X, p.A), slopes[0]()]} if answers else {}
+            other = value(trial.student, "update_codebook", V, p.X, p.A, _STEP_SIZE, **helper)
+            if other.shape == V.shape and (
+                diagnosis := _explain_update(other, V, *(ask() for ask in slopes))
+            ):
+                raise Failed(mismatch(got, expected, "update_codebook"), diagnosis)
+        expect_close(got, expected, "update_codebook", Clues(SIZES))
+        if found["changed"]:
             raise Failed(
                 "update_codebook must return a new codebook, but it changed the one that it was given.",
                 "`-=` and `/=` work in place, so the old codebook is lost, and with it the step's change.",
             )
         return Passed()
 
-    return _forgiving(trial, judge, "codebook_gradient", p.V, p.X, p.A)
+    return with_helper(trial, judge, "codebook_gradient", p.V, p.X, p.A)
 
 
-@dataclass(frozen=True)
-class Encoding:
-    A: Any
-    fits: list[dict[str, float]]  # the settings of each call of Lasso.fit
-
-
-def _encoding(trial: Trial, solver: Solver, patches: slice = slice(None), **sizes: int) -> Encoding:
-    p = draw(trial.rng("encoding"), **_ENCODING_SIZES | sizes)
-    reply = as_dict(solver.ask(probes.encode, p.V, p.X[:, patches], p.lam), ["value", "fits"], "encode")
-    keys = [*probes.LASSO_SETTINGS, "plain", "targets"]
-    fits = [as_dict(fit, keys, "A fit") for fit in reply["fits"]] if isinstance(reply["fits"], list) else []
-    return Encoding(reply["value"], [{key: as_number(fit[key], key) for key in keys} for fit in fits])
-
-
-def penalty_factor(trial: Trial, **sizes: int) -> float:
-    """The student's alpha as a multiple of the reference's, or 1 if they cannot be compared."""
-    got, right = (
-        _encoding(trial, solver, slice(None), **sizes).fits for solver in (trial.student, trial.reference)
-    )
-    return got[0]["alpha"] / right[0]["alpha"] if got and got[0]["plain"] else 1.0
-
-
-def _as_good(trial: Trial, got: np.ndarray, right: np.ndarray, tolerance: float = _SOLVER_TOLERANCE) -> bool:
-    """Where atoms can stand in for each other, other coefficients give the same patches at the same cost."""
-    V = draw(trial.rng("encoding"), **_ENCODING_SIZES).V
-    return (
-        got.shape == right.shape
-        and matches(V @ got, V @ right, tolerance)
-        and matches(np.abs(got).sum(axis=0), np.abs(right).sum(axis=0), tolerance)
-    )
-
-
-def encoding(trial: Trial) -> Passed:
-    right, right_one = (_encoding(trial, trial.reference, part).A for part in (slice(None), slice(1)))
-    found, clues = _encoding(trial, trial.student), Clues(_ENCODING_SIZES)
-    got = as_array(found.A, "encode")
-    if not _as_good(trial, got, right):
-        diagnosis = _explain_settings(trial, found)
-        if not diagnosis and _as_good(trial, got.T, right):
-            diagnosis = "It is the transpose of the right answer: Lasso's coef_ has a row for each patch."
-        message = mismatch(got, right, "encode", clues, _SOLVER_TOLERANCE)
-        raise Failed(message, diagnosis or explain(got, right, clues))
-    one = as_array(_encoding(trial, trial.student, slice(1)).A, "encode")
-    if not _as_good(trial, one, right_one, 3 * _SOLVER_TOLERANCE):
-        flat = "For one patch, Lasso's coef_ is a vector: reshape it." if one.ndim == 1 else None
-        raise Failed(mismatch(one, right_one, "encode, for a batch of one"), flat)
-    return Passed()
-
-
-def _explain_settings(trial: Trial, found: Encoding) -> str | None:
-    if not found.fits:
+def _explain_update(
+    got: np.ndarray, V: np.ndarray, slope: np.ndarray, slope_if_unit: np.ndarray
+) -> str | None:
+    """However the columns are scaled, their directions tell the step; their lengths then tell the scaling."""
+    step, lengths = _STEP_SIZE * slope, np.hypot.reduce(V)
+    moved, unit, early = V - step, V / lengths, "The columns are scaled before the step, not after the step."
+    steps = {
+        "The new codebook is divided by the old one's lengths, not by its own.": moved / lengths,
+        "Only the step is divided by the lengths: check the parentheses.": V - step / np.hypot.reduce(moved),
+        "The gradient's columns are scaled to length 1, not the new codebook's.": V
+        - _STEP_SIZE * slope / np.hypot.reduce(slope),
+        early: unit - step,
+        f"{early} ": unit - _STEP_SIZE * slope_if_unit,
+        "The codebook comes back as it went in.": V,
+        "The old codebook is scaled and returned: the step is lost.": unit,
+        **{text: moved / divisor(moved) for text, divisor in _DIVISORS.items()},
+    }
+    if found := resembles(got, steps):
+        return found.strip()
+    directions = {
+        "The step replaces V, and should be subtracted from it.": -slope,
+        "The gradient replaces V; a step is subtracted from V.": slope,
+        "The step uses only the gradient's signs.": V - _STEP_SIZE * np.sign(slope),
+        "The gradient is scaled to length 1 before the step.": V - step / np.linalg.norm(slope),
+        "The gradient's columns are scaled to length 1 before the step.": V - step / np.hypot.reduce(slope),
+        "The columns' means are subtracted; they are only to be scaled.": moved - moved.mean(axis=0),
+        "Negative entries are set to zero; atoms may have either sign.": moved.clip(0),
+        "The entries are clipped to between −1 and 1.": moved.clip(-1, 1),
+    }
+    if found := resembles(
+        got / np.hypot.reduce(got), {t: W / np.hypot.reduce(W) for t, W in directions.items()}
+    ):
+        return found
+    fits = [fit(got[:, atom], V[:, atom], step[:, atom]) for atom in np.flatnonzero(step.any(axis=0))]
+    sizes = np.array([np.nan if weights is None else -weights[1] / weights[0] for weights in fits])
+    if not matches(sizes, np.full_like(sizes, sizes[0]), 1e-2):
         return None
-    (d, L, b), factor, said = _ENCODING_SIZES.values(), penalty_factor(trial), []
-    if abs(factor - 1) > 1e-3:
-        known = {d: "lam itself", d / b: "lam / b", d / L: "lam / L", d / 144: "lam / 144", d * d: "lam × d"}
-        alpha = next((text for value, text in known.items() if np.isclose(factor, value)), None)
-        said.append(
-            f"Lasso's alpha is {alpha or f'{factor:.3g} times what it should be'}. "
-            "Lasso averages the squared error over its samples, which here are the d pixels."
-        )
-    if found.fits[0]["fit_intercept"]:
-        said.append("Lasso fits an intercept unless it is told not to, and this model has none.")
-    if found.fits[0]["positive"]:
-        said.append("Lasso is told to keep the coefficients positive, but they may have either sign.")
-    if not said and found.fits[0]["max_iter"] < 100:
-        said.append(f"With max_iter={found.fits[0]['max_iter']:g}, Lasso may stop before the minimum.")
-    return " ".join(said) or None
-
-
-def one_fit(trial: Trial) -> Passed:
-    found, (d, L, b) = _encoding(trial, trial.student), _ENCODING_SIZES.values()
-    if len(found.fits) != 1 or found.fits[0]["targets"] != d * b:
-        diagnoses = {
-            0: "The task asks for sklearn.linear_model.Lasso here. Give another solver another name.",
-            b: "It fits one patch at a time. `fit` takes a matrix of targets, with one in each column.",
-        }
-        raise Failed(
-            f"Expected one call of Lasso.fit with all {b} patches; encode made {len(found.fits)}.",
-            diagnoses.get(len(found.fits)),
-        )
-    if as_array(found.A, "encode").size != L * b:
-        raise Failed("encode does not return the fit's coefficients.", follows=trial.first_failed("coding"))
-    return Passed()
+    if abs(sizes[0] - 1) < 1e-3:
+        return "The step is right; the columns are then not scaled to length 1."
+    if abs(sizes[0] + 1) < 1e-3:
+        return "The step goes up the gradient; it should go down."
+    meanings = {
+        1 / _STEP_SIZE: "step_size is ignored, or multiplies V as well",
+        _STEP_SIZE**-2: "the gradient is divided by step_size, and should be multiplied",
+        _STEP_SIZE: "step_size is applied twice",
+        1 / b: "the gradient is a mean already, and is divided by the batch size again",
+        b: "it uses the gradient's sum over the batch, not its mean",
+        2: "the gradient has an extra 2, or the step is taken twice",
+    }
+    fixed = f"it is {sizes[0] * _STEP_SIZE:.3g} × the gradient, with step_size={_STEP_SIZE}"
+    return f"The step is {describe_factor(sizes[0], Clues(SIZES, {**meanings, sizes[0]: fixed}))}."

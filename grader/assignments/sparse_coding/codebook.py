@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from grader.assignments.sparse_coding import algebra, probes
-from grader.assignments.sparse_coding.learning import as_codebook
+from grader.assignments.sparse_coding import algebra, encoding, probes
+from grader.assignments.sparse_coding.runs import as_codebook
 from grader.checks import receptive_fields
 from grader.errors import GraderError
 from grader.trial import Trial
@@ -33,7 +33,7 @@ def learned(trial: Trial) -> np.ndarray:
         # The self-check has no recorded answers at these sizes, and goes on with the plain settings.
         with contextlib.suppress(Failed, GraderError):
             step_size /= algebra.gradient_factor(trial, **sizes)
-            lam /= algebra.penalty_factor(trial, **sizes) or 1
+            lam /= encoding.penalty_factor(trial, **sizes) or 1
     with contextlib.closing(trial.trainer(trial.view(DATASET))) as student:
         answer = student.ask(f"{probes.MODULE}.learn_codebook", training, ATOMS, lam, STEPS, BATCH, step_size)
     return as_codebook(answer, (len(training), ATOMS))

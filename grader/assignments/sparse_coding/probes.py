@@ -1,6 +1,7 @@
 """The questions put to the sparse-coding notebook. They run in the worker."""
 
 import contextlib
+import copy
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,7 +16,23 @@ MODULE = "sparse_coding"
 # Where a step's codebook and batch can be seen, the surest first: a loop may encode more to watch itself.
 _SEEN_IN = ("update_codebook", "codebook_gradient", "encode", "fit")
 _STEPS_REDONE = 3
-LASSO_SETTINGS = ("alpha", "fit_intercept", "positive", "max_iter")
+_PARAMETERS = {
+    "encode": ("V", "X", "lam"),
+    "codebook_gradient": ("V", "X", "A"),
+    "reconstruct": ("V", "A"),
+    "objective": ("V", "X", "A", "lam"),
+    "update_codebook": ("V", "X", "A", "step_size"),
+}
+LASSO_SETTINGS = ("alpha", "fit_intercept", "positive", "max_iter", "tol")
+SEEN_IN_A_FIT = ("plain", "swapped", "plain targets", "targets")
+OTHER_MODELS = {
+    "MultiTaskLasso": "penalises whole rows of A together, not each coefficient",
+    "ElasticNet": "adds a squared penalty to the L1 penalty",
+    "Ridge": "penalises the squares of the coefficients, not their absolute values",
+    "LinearRegression": "has no penalty",
+    "LassoCV": "chooses a penalty of its own",
+    "LassoLars": "is another solver",
+}
 
 
 def _other_update(V: Any, X: Any, A: Any, step_size: float, *_: Any, **__: Any) -> Any:
@@ -43,20 +60,25 @@ def _altered(code: Code, replacements: dict[str, Any]) -> Iterator[dict[str, Any
 
 
 @contextlib.contextmanager
-def _lasso_fits(note: Callable[[Any, Any, Any], None]) -> Iterator[None]:
-    from sklearn.linear_model import Lasso
+def _fits(note: Callable[[Any, Any, Any], None], models: tuple[str, ...] = ("Lasso",)) -> Iterator[None]:
+    from sklearn import linear_model
 
-    original = Lasso.fit
+    def noting(kind: Any, original: Any) -> Any:
+        def fit(model: Any, X: Any, y: Any, *arguments: Any, **keywords: Any) -> Any:
+            if next(base for base in type(model).__mro__ if base in originals) is kind:
+                note(model, X, y)
+            return original(model, X, y, *arguments, **keywords)
 
-    def fit(lasso: Any, X: Any, y: Any, *arguments: Any, **keywords: Any) -> Any:
-        note(lasso, X, y)
-        return original(lasso, X, y, *arguments, **keywords)
+        return fit
 
-    Lasso.fit = fit
+    originals = {kind: kind.fit for kind in (getattr(linear_model, name) for name in models)}
+    for kind, original in originals.items():
+        kind.fit = noting(kind, original)
     try:
         yield
     finally:
-        Lasso.fit = original
+        for kind, original in originals.items():
+            kind.fit = original
 
 
 def _matrices(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
@@ -81,17 +103,43 @@ def call(code: Code, name: str, arguments: list[Any], answers: dict[str, Any]) -
     return {"value": value, "changed": not np.array_equal(before, arguments[0])}
 
 
+def shapes_passed(code: Code, name: str, arguments: list[Any]) -> list[list[Any]]:
+    """The function, parameter and shape of each matrix that `name` passes on, until it raises."""
+    passed: list[list[Any]] = []
+
+    def noting(other: str, function: Any) -> Any:
+        def wrapper(*given: Any, **keywords: Any) -> Any:
+            named = dict(zip(_PARAMETERS[other], given, strict=False)) | keywords
+            passed.extend([other, key, str(np.shape(named[key]))] for key in "VXA" if key in named)
+            return function(*given, **keywords)
+
+        return wrapper
+
+    spies = {other: noting(other, code(f"{MODULE}.{other}")) for other in _PARAMETERS if other != name}
+    with _altered(code, spies), contextlib.suppress(Exception):
+        code(f"{MODULE}.{name}")(*arguments)
+    return passed[:30]
+
+
 def encode(code: Code, V: np.ndarray, X: np.ndarray, lam: float) -> Any:
-    """The coefficients, and the settings of each fit that was made."""
-    fits = []
+    """The coefficients, the settings of each fit of a Lasso, and the other models that were fitted."""
+    from sklearn.linear_model import Lasso
 
-    def note(lasso: Any, design: Any, targets: Any) -> None:
-        plain = np.shape(design) == V.shape and np.allclose(design, V, atol=1e-5)
-        settings = {name: float(getattr(lasso, name)) for name in LASSO_SETTINGS}
-        fits.append({**settings, "plain": float(plain), "targets": float(np.size(targets))})
+    fits, others = [], []
 
-    with _lasso_fits(note):
-        return {"value": code(f"{MODULE}.encode")(V.copy(), X, lam), "fits": fits}
+    def same(given: Any, *matrices: np.ndarray) -> float:
+        return float(any(np.shape(given) == m.shape and np.allclose(given, m, atol=1e-5) for m in matrices))
+
+    def note(model: Any, design: Any, targets: Any) -> None:
+        if not isinstance(model, Lasso) or type(model).__name__ in OTHER_MODELS:
+            others.append(type(model).__name__)
+            return
+        settings = {name: float(getattr(model, name)) for name in LASSO_SETTINGS}
+        seen = same(design, V), same(design, X), same(targets, X), np.size(targets)
+        fits.append(settings | dict(zip(SEEN_IN_A_FIT, seen, strict=True)))
+
+    with _fits(note, ("Lasso", *OTHER_MODELS)):
+        return {"value": code(f"{MODULE}.encode")(V.copy(), X.copy(), lam), "fits": fits, "others": others}
 
 
 def watch_steps(
@@ -102,6 +150,8 @@ def watch_steps(
     `settings` are num_atoms, lam, num_steps and batch_size. A list of step sizes is passed as a function.
     """
     seen: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {name: [] for name in _SEEN_IN}
+    calls: dict[str, list[dict[str, Any]]] = {name: [] for name in _PARAMETERS}
+    asked: list[Any] = []
 
     def note(name: str, V: Any, X: Any) -> None:
         V, X, earlier = np.array(V, float), np.array(X, float), seen[name]
@@ -113,19 +163,31 @@ def watch_steps(
 
     def watched(name: str, function: Any) -> Any:
         def wrapper(*arguments: Any, **keywords: Any) -> Any:
-            note(name, *[*_matrices(arguments, keywords), 0, 0][:2])
-            return function(*arguments, **keywords)
+            if name in seen:
+                note(name, *[*_matrices(arguments, keywords), 0, 0][:2])
+            given = dict(zip(_PARAMETERS[name], copy.deepcopy(arguments), strict=False)) | keywords
+            result = function(*arguments, **keywords)
+            if len(calls[name]) < 2 * _STEPS_REDONE:
+                calls[name].append({**given, "result": copy.deepcopy(result)})
+            return result
 
         return wrapper
+
+    def schedule(step: Any) -> Any:
+        asked.append(step)
+        return sizes[int(step) % len(sizes)]
 
     own = {
         name: other if name in replaced else code(f"{MODULE}.{name}") for name, other in _STAND_INS.items()
     }
     sizes = step_size if isinstance(step_size, list) else [step_size] * _STEPS_REDONE
-    schedule = (lambda step: sizes[int(step) % len(sizes)]) if sizes is step_size else step_size
+    with contextlib.suppress(Exception):  # the loop does not need it
+        own["objective"] = code(f"{MODULE}.objective")
     spies = {name: watched(name, function) for name, function in own.items()}
-    with _altered(code, spies) as names, _lasso_fits(lambda _, V, X: note("fit", V, X)):
-        value = code(f"{MODULE}.learn_codebook")(patches, *settings, schedule)
+    with _altered(code, spies) as names, _fits(lambda _, V, X: note("fit", V, X)):
+        value = code(f"{MODULE}.learn_codebook")(
+            patches, *settings, schedule if sizes is step_size else step_size
+        )
     names.update(own)
     steps = next((list(found) for found in seen.values() if found), [])[:200]
 
@@ -134,7 +196,7 @@ def watch_steps(
         for (V, X), size in zip(steps[:_STEPS_REDONE], sizes, strict=False):
             A = own["encode"](V.copy(), X.copy(), settings[1])
             redone.append(own["update_codebook"](V.copy(), X.copy(), A, size))
-    return {"value": value, "steps": steps, "redone": redone}
+    return {"value": value, "steps": steps, "redone": redone, "calls": calls, "asked": asked[:200]}
 
 
 def count_lines(code: Code, runs: list[list[Any]], replaced: list[str]) -> Any:

@@ -1,8 +1,8 @@
 """The marking scheme: 40 points, by the handout's lettered parts."""
 
-from grader.assignments.sparse_coding import algebra, codebook, learning
-from grader.assignments.sparse_coding.learning import forgiving
+from grader.assignments.sparse_coding import algebra, codebook, encoding, learning, objective
 from grader.assignments.sparse_coding.probes import MODULE
+from grader.assignments.sparse_coding.runs import forgiving
 from grader.checks.notebook_reports import printed, written
 from grader.checks.notebooks import Notebook
 from grader.checks.receptive_fields import REQUIRED_SHARE
@@ -34,8 +34,8 @@ for contract in (
 # (a) The two steps
 rubric.add(
     Check("coding.reconstruct", "Patches from coefficients", algebra.reconstruction, 1, ("api.reconstruct",)),
-    Check("coding.objective", "The objective", algebra.objective, 2, ("api.objective",)),
-    Check("coding.encode", "Coefficients by Lasso", algebra.encoding, 4, ("api.encode",)),
+    Check("coding.objective", "The objective", objective.objective, 2, ("api.objective",)),
+    Check("coding.encode", "Coefficients by Lasso", encoding.encoding, 4, ("api.encode",)),
     Check("gradient.codebook", "The codebook's gradient", algebra.gradient, 3, ("api.codebook_gradient",)),
     Check("gradient.update", "One step, then unit columns", algebra.update, 2, ("api.update_codebook",)),
     written(
@@ -51,7 +51,7 @@ rubric.add(
 # (b) SGD
 LEARN = ("api.learn_codebook",)
 rubric.add(
-    Check("sgd.one_fit", "One Lasso fit for a batch", algebra.one_fit, 1, ("api.encode",)),
+    Check("sgd.one_fit", "One Lasso fit for a batch", encoding.one_fit, 1, ("api.encode",)),
     Check("sgd.steps", "The steps of learn_codebook", forgiving(learning.steps), 2, LEARN),
     Check("sgd.batches", "Random batches", forgiving(learning.batches), 1, LEARN),
     Check("sgd.schedule", "Step sizes from a function", forgiving(learning.schedule), 1, LEARN),

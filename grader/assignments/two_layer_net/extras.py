@@ -1,22 +1,47 @@
 """Judges the four extras by their behaviour."""
 
-from functools import partial
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from grader.assignments.two_layer_net import probes
-from grader.assignments.two_layer_net.inputs import fresh_cases
+from grader.assignments.two_layer_net.inputs import ALWAYS_OFF, ALWAYS_ON, fresh_cases
 from grader.assignments.two_layer_net.learning import even_start, trained, trainer
+from grader.assignments.two_layer_net.stages import hidden
 from grader.checks import training
 from grader.checks.answers import as_array, as_dict, as_number
-from grader.checks.diagnosis import Clues, matches
+from grader.checks.diagnosis import Clues, common_factor, matches, resembles
 from grader.checks.signatures import expect_keyword
 from grader.checks.values import expect_close
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
 TRAIN = f"{probes.NET}.train"
+_UNITS, _RATE = 1024, 0.25
+_FALSE_LEAKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "has the constant 0.01 as its floor, and should have 0.01 × its input": lambda z: z.clip(0.01),
+    "is the constant 0.01 below zero, and should be 0.01 × its input": lambda z: np.where(z > 0, z, 0.01),
+    "has the slope 0.01 above zero and 1 below: they are swapped": lambda z: np.minimum(z, z / 100),
+    "has the slope 0.01 everywhere": lambda z: z / 100,
+    "adds 0.01 × its input above zero too": lambda z: z.clip(0) + z / 100,
+}
+
+
+def after_plain_training(judge: Callable[[Trial], Passed]) -> Callable[[Trial], Passed]:
+    """Wrong batches, rates or penalties upset the experiments, whose diagnosis is then not to be trusted."""
+
+    def check(trial: Trial) -> Passed:
+        try:
+            return judge(trial)
+        except Failed as failure:
+            earlier = trial.first_failed("train.batch_size", "train.decay", "train.reg")
+            if earlier and not failure.message.startswith("Not attempted"):
+                failure.diagnosis, failure.follows = None, earlier
+            raise
+
+    return check
 
 
 def momentum(trial: Trial) -> Passed:
@@ -24,64 +49,154 @@ def momentum(trial: Trial) -> Passed:
     return training.expect_momentum(trainer(trial))
 
 
-def dropout(trial: Trial) -> Passed:
+def _dropping(trial: Trial, rate: float, **changes: Any) -> dict[str, Any]:
     """One step on one row, through many units that are all alike: those dropped do not move."""
+    params = {**even_start(1, _UNITS), "W2": np.tile([0, 64 / _UNITS, 0], (_UNITS, 1))}
+    options = {"learning_rate": 1e-5, "reg": 0.0, "num_iters": 1, "batch_size": 1, "dropout": rate} | changes
+    rows = int(options["batch_size"])
+    X, y = np.ones((rows, 1)), np.zeros(rows, dtype=int)
+    found = trained(trial, params, X, y, measure=True, **options)
+    return found | {"dropped": ~found["moves"]["W2"].any(axis=1), "behind": found["moves"]["b1"] == 0}
+
+
+def dropout(trial: Trial) -> Passed:
     expect_keyword(trial, TRAIN, "dropout")
-    hidden, rate = 1024, 0.25
-    params = {**even_start(1, hidden), "W2": np.tile([0, 64 / hidden, 0], (hidden, 1))}
-    options = {"learning_rate": 1e-5, "reg": 0.0, "num_iters": 1, "batch_size": 1, "dropout": rate}
-    found = trained(trial, params, np.ones((1, 1)), np.zeros(1, dtype=int), measure=True, **options)
-    dropped, dropped_behind = ~found["moves"]["W2"].any(axis=1), found["moves"]["b1"] == 0
-    share = dropped.mean()
-    if not share and not dropped_behind.any():
-        raise Failed("Not attempted: `dropout` drops no unit.")
-    if abs(share - rate) > 0.09:
-        kept = "`dropout` is the probability of dropping a unit, not of keeping it." if share > 0.66 else None
-        raise Failed(
-            f"With dropout={rate}, {share:.0%} of the hidden units were dropped.",
-            kept if share < 0.84 else None,
-        )
-    if not np.array_equal(dropped, dropped_behind):
-        raise Failed(
-            "Dropped units' incoming weights moved.", "The backward pass needs the forward pass's mask."
-        )
+    found = _dropping(trial, _RATE)
+    _expect_dropped(trial, found)
     first, second = (as_array(scores, "loss(X)") for scores in found.get("scores") or (None, None))
     if not matches(first, second):
         raise Failed(
-            "After training, the same row gets different scores each time.", "Dropout acts in training only."
+            "After training, the same row gets different scores each time.",
+            "Units are still dropped after `train` has returned. Dropout acts in training only.",
         )
-    # The wrong class leads by about 6, so the loss is that lead, and shows the units' scale.
-    history = as_dict(found["history"], ["loss_history"], "What train returns")
-    change = as_number(history["loss_history"], "The loss of one step") - found["before"]
-    scale = (1 + change / np.ptp(first)) / (1 - share) * (1 - rate)
+    _expect_scaled(trial, found, float(np.ptp(first)))
+    for changes, when, meaning in (
+        ({"batch_size": 2}, "both rows of a batch", "All rows share one mask; each row needs its own."),
+        ({"num_iters": 2}, "both of two steps", "Every step uses the same mask; draw it anew each time."),
+    ):
+        if abs((share := _dropping(trial, 0.6, **changes)["dropped"].mean()) - 0.36) > 0.09:
+            alone = _dropping(trial, 0.6)["dropped"].mean()
+            if abs(alone - 0.6) > 0.09:
+                raise Failed(
+                    f"With dropout=0.6, {alone:.0%} of the units were dropped.", _explain_share(trial)
+                )
+            message = f"With dropout=0.6, 36% of the units should be dropped in {when}; {share:.0%} were."
+            raise Failed(message, meaning if abs(share - 0.6) < 0.09 else None)
+    return Passed()
+
+
+def _expect_dropped(trial: Trial, found: dict[str, Any]) -> None:
+    dropped, behind = found["dropped"], found["behind"]
+    if not dropped.any() and not behind.any():
+        raise _no_unit_dropped(trial)
+    if not dropped.any():
+        raise Failed(
+            "Dropped units' outgoing weights moved.",
+            "dW2 is made from the hidden values before the mask, or only the backward pass has a mask.",
+        )
+    if abs(dropped.mean() - _RATE) > 0.09:
+        message = f"With dropout={_RATE}, {dropped.mean():.0%} of the hidden units were dropped."
+        raise Failed(message, _explain_share(trial))
+    if not np.array_equal(dropped, behind):
+        anew = "It draws a mask of its own. " if behind.any() else ""
+        raise Failed(
+            "Dropped units' incoming weights moved.",
+            f"{anew}The backward pass needs the forward pass's mask.",
+        )
+
+
+def _no_unit_dropped(trial: Trial) -> Failed:
+    case, message = trial.once(fresh_cases)[0], "`dropout` drops no hidden unit."
+    moves = trained(
+        trial, case.params, case.X[:1], case.y[:1], num_iters=1, batch_size=1, reg=0.0, dropout=0.9
+    )
+    plain = trained(
+        trial, case.params, case.X[:1], case.y[:1], num_iters=1, batch_size=1, reg=0.0, dropout=0.0
+    )
+    if not all(matches(moves["moves"][name], move) for name, move in plain["moves"].items()):
+        return Failed(message, "It changes something else: the mask belongs on the hidden layer's outputs.")
+    with contextlib.suppress(Failed):
+        if trial.student.ask(probes.dropping_loss, case.params, case.X, case.y) != case.value(trial.student):
+            return Failed(message, "`loss` can drop units, but `train` does not pass `dropout` on to it.")
+    return Failed(f"Not attempted: {message}")
+
+
+def _explain_share(trial: Trial) -> str | None:
+    shares = np.array([_dropping(trial, rate)["dropped"].mean() for rate in (_RATE, 0.6, 0.9)])
+    normal = "The mask is drawn from a normal distribution (randn); it needs a uniform one (rand)."
+    mistakes = {
+        "`dropout` is the probability of dropping a unit, not of keeping it.": [0.75, 0.4, 0.1],
+        "A fixed half of the units is dropped, whatever `dropout` is.": [0.5, 0.5, 0.5],
+        "Two masks are applied, one after the other.": [0.44, 0.84, 0.99],
+        normal: [0.6, 0.73, 0.82],
+        f"{normal} ": [0.23, 0.34, 0.46],
+    }
+    return next((text.strip() for text, value in mistakes.items() if abs(shares - value).max() < 0.06), None)
+
+
+def _expect_scaled(trial: Trial, found: dict[str, Any], lead: float) -> None:
+    """The wrong class leads by about 6, so the loss is that lead, and shows the units' scale."""
+    loss = found.get("first loss")
+    if not trial.first_failed("train.history"):
+        loss = as_dict(found["history"], ["loss_history"], "What train returns")["loss_history"]
+    change, kept = as_number(loss, "The loss of one step") - found["before"], ~found["dropped"]
+    scale = (1 + change / lead) / kept.mean() * (1 - _RATE)
     if not abs(scale - 1) < 0.05:
+        mistakes = {
+            "They are not scaled at all.": 1 - _RATE,
+            "They are multiplied by it.": (1 - _RATE) ** 2,
+            "They are divided by dropout itself.": (1 - _RATE) / _RATE,
+            "They are divided by it twice.": 1 / (1 - _RATE),
+        }
         raise Failed(
             f"The hidden layer's output in training is on average {scale:.2f} times that in testing.",
-            "The units that stay must be scaled up to make up for the dropped ones.",
+            "The units that stay must be scaled up, by dividing by 1 − dropout. "
+            + (resembles(np.array(scale), mistakes, 0.04) or ""),
         )
-    return Passed()
+    # Under plain descent, a unit's bias moves as the scores' biases do, times its weight and its scale.
+    behind = found["moves"]["b1"][kept].mean() / found["moves"]["b2"][1] * _UNITS / 64 * (1 - _RATE)
+    mistakes = {"does not divide by 1 − dropout": 1 - _RATE, "divides by 1 − dropout twice": 1 / (1 - _RATE)}
+    if mistake := resembles(np.array(behind), mistakes, 0.05):
+        raise Failed(
+            f"With dropout, the first layer's gradient is {behind:.2f} times what it should be.",
+            f"The backward pass {mistake}: it needs the same scaled mask as the forward pass.",
+        )
 
 
 def he_initialisation(trial: Trial) -> Passed:
     expect_keyword(trial, probes.NET, "init")
-    sizes = [120, 50, 30]
+    sizes = [200, 70, 45]
     plain, spread = (
         as_dict(trial.student.ask(probes.initial_spread, sizes, **options), ["W1", "W2"], "params")
         for options in ({}, {"init": "he"})
     )
-    for name, fan_in, fan_out in (("W1", 120, 50), ("W2", 50, 30)):
+    for name, fan_in, fan_out in (("W1", sizes[0], sizes[1]), ("W2", sizes[1], sizes[2])):
         got, expected = as_number(spread[name], name), np.sqrt(2 / fan_in)
         if not abs(got / expected - 1) < 0.1:
-            if got < 2 * as_number(plain[name], name) < expected:
-                raise Failed('Not attempted: init="he" changes nothing.')
+            std = as_number(plain[name], name)
+            if abs(got / std - 1) < 0.1:
+                if name == "W1":
+                    raise Failed('Not attempted: init="he" changes nothing.')
+                raise Failed(
+                    'With init="he", W2 still has the deviation `std`.', "Only W1 is initialised anew."
+                )
             mistakes = {
                 "That is the variance; the deviation is its square root.": expected**2,
                 "The 2 is missing.": expected / np.sqrt(2),
+                "The 2 is outside the square root, and belongs inside.": expected * np.sqrt(2),
+                "The root is of the 2 alone, and should be of 2 / fan_in.": np.sqrt(2) / fan_in,
+                "The fraction is upside down.": 1 / expected,
+                "It is still multiplied by `std`, which He initialisation ignores.": expected * std,
                 "It uses the layer's outputs, not its inputs.": np.sqrt(2 / fan_out),
+                "It uses the net's input size, but W2's inputs are the hidden units.": np.sqrt(2 / sizes[0]),
+                "It uses inputs plus outputs, as Xavier's rule does.": np.sqrt(2 / (fan_in + fan_out)),
+                "It uses the number of weights, not of inputs.": np.sqrt(2 / (fan_in * fan_out)),
             }
+            closest = min(mistakes, key=lambda text: abs(np.log(got / mistakes[text])))
+            diagnosis = closest if abs(got / mistakes[closest] - 1) < 0.06 else None
             raise Failed(
                 f"With {fan_in} inputs, {name} should have a deviation of {expected:.3f}; it has {got:.3g}.",
-                next((text for text, value in mistakes.items() if abs(got / value - 1) < 0.04), None),
+                diagnosis if got else "It is zero: `//` rounds 2 / fan_in down.",
             )
     return Passed()
 
@@ -91,23 +206,49 @@ def leaky_relu(trial: Trial) -> Passed:
     leaky: dict[str, Any] = {"activation": "leaky_relu"}
     expected = case.scores(trial.reference, **leaky)
     expected_gradients = case.loss(trial.reference, **leaky)[1]
+    layer, W2 = hidden(trial, case), case.params["W2"]
+    # Here the leak of one unit decides every row's class.
+    decisive = case.with_params(W2=np.vstack([-1e4 * np.eye(W2.shape[1])[case.y[0]], W2[1:]]))
     expect_keyword(trial, probes.NET, "activation")
     plain = case.scores(trial.student)
     if matches(got := case.scores(trial.student, **leaky), plain):
-        raise Failed('Not attempted: activation="leaky_relu" changes nothing.')
-    expect_close(got, expected, "loss(X)", Clues(parts={"the slope below zero": expected - plain}))
+        if matches(case.gradient(trial.student, "b1", **leaky), case.gradient(trial.student, "b1")):
+            raise Failed('Not attempted: activation="leaky_relu" changes nothing.')
+        raise Failed("The scores are those of a plain ReLU.", "Only the backward pass has the leak.")
+    lookalikes = {
+        f"The activation {text}.": lambda f=function: plain + (f(layer()[0]) - layer()[1]) @ W2
+        for text, function in _FALSE_LEAKS.items()
+    }
+    clues = Clues(lookalikes=lookalikes, parts={"the slope below zero": expected - plain})
+    expect_close(got, expected, "loss(X)", clues)
     for name, gradient in expected_gradients.items():
         got = case.gradient(trial.student, name, **leaky)
-        # An always-off unit's gradient is a hundredth of the others', so it is compared by itself.
-        expect_close(got, gradient, f"d{name}", Clues(experiments=partial(_ignores_slope, got, name)))
-        if name == "W1":
-            expect_close(got[:, 0], gradient[:, 0], "dW1 of a unit that is off", tolerance=0.01)
+        try:
+            expect_close(got, gradient, f"d{name}")
+            # An always-off unit's gradient is a hundredth of the others', so it is compared by itself.
+            if name == "W1":
+                expect_close(got[:, 0], gradient[:, 0], "dW1 of a unit that is off", tolerance=0.01)
+        except Failed as failure:
+            failure.diagnosis = _explain_leak(name, got, gradient) or failure.diagnosis
+            raise
+    if not trial.first_failed("predict"):
+        labels = trial.student.ask(probes.predict, decisive.params, case.X, **leaky)
+        if not matches(as_array(labels, "predict"), decisive.scores(trial.student, **leaky).argmax(axis=1)):
+            raise Failed(
+                'With activation="leaky_relu", predict does not pick the best of the scores of `loss`.',
+                "predict has a forward pass of its own, which still uses the plain ReLU.",
+            )
     return Passed()
 
 
-def _ignores_slope(got: np.ndarray, name: str) -> str | None:
-    return (
-        "The backward pass still treats the units as plain ReLUs."
-        if name == "W1" and not got[:, 0].any()
-        else None
-    )
+def _explain_leak(name: str, got: np.ndarray, expected: np.ndarray) -> str | None:
+    if got.shape != expected.shape or name not in ("W1", "W2"):
+        return None
+    off, right = (got[:, ALWAYS_OFF], expected[:, ALWAYS_OFF]) if name == "W1" else (got[0], expected[0])
+    if not off.any():
+        return "The backward pass still treats the units as plain ReLUs."
+    if name == "W1" and (factor := common_factor(off, right)) and abs(factor - 1) > 0.01:
+        return f"Below zero, the backward pass uses the slope {factor / 100:.3g}, not 0.01."
+    if name == "W1" and matches(got[:, ALWAYS_ON], expected[:, ALWAYS_ON]):
+        return "Below zero, the gradient is replaced, or scaled by a value; it is to be multiplied by 0.01."
+    return None

@@ -1,5 +1,7 @@
 """Fresh, small inputs on which every mistake shows and no right answer is in doubt."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,10 +9,14 @@ import numpy as np
 
 from grader.assignments.two_layer_net import probes
 from grader.checks.answers import as_array, as_dict, as_items, as_number
+from grader.checks.exceptions import explaining_exceptions
 from grader.solvers.base import Solver
 from grader.trial import Trial
+from grader.verdicts import Failed
 
 ALWAYS_OFF, ALWAYS_ON = 0, 1  # two of the hidden units
+USUAL_SIZES = {10: "the number of classes in CIFAR-10", 3072: "the size of an image in CIFAR-10"}
+_ABSENT: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -37,21 +43,70 @@ class Case:
         return replace(self, y=np.full_like(self.y, self.y[0]))
 
     def scores(self, solver: Solver, **options: Any) -> np.ndarray:
-        return as_array(solver.ask(probes.scores, self.params, self.X, **options), "loss(X)")
+        with explaining_exceptions(self.sizes, USUAL_SIZES):
+            answer = solver.ask(probes.scores, self.params, self.X, **options)
+        try:
+            return as_array(answer, "loss(X)")
+        except Failed as failure:
+            if isinstance(answer, list) and len(answer) < len(self.X):
+                failure.diagnosis = "Without y, `loss` returns the scores alone, not in a tuple."
+            raise
 
-    def loss(self, solver: Solver, reg: float = 0.0, **options: Any) -> tuple[float, dict[str, Any]]:
+    def loss(self, solver: Solver, reg: float = 0.0, **options: Any) -> tuple[Any, dict[str, Any]]:
         if (key := (solver, reg, *options.items())) not in self._losses:
-            self._losses[key] = solver.ask(probes.loss, self.params, self.X, self.y, reg, **options)
+            with explaining_exceptions(self.sizes, USUAL_SIZES):
+                self._losses[key] = solver.ask(probes.loss, self.params, self.X, self.y, reg, **options)
         answer = self._losses[key]
         if isinstance(answer, float):  # a loss with no gradients yet still earns the loss's points
-            return answer, {}
+            return answer, _ABSENT
+        if isinstance(answer, np.ndarray) and answer.shape == (len(self.X), self.sizes["C"]):
+            message = f"loss(X, y): expected (loss, grads), got an array of shape {answer.shape}."
+            raise Failed(message, "It returns the scores even when it is given y.", cause=message)
         value, gradients = as_items(answer, 2, "loss(X, y)")
-        return as_number(value, "The loss"), gradients
+        if isinstance(value, dict):
+            message = "loss(X, y): expected the loss first, got a dict."
+            raise Failed(message, "It returns (grads, loss); the order is (loss, grads).", cause=message)
+        return value, gradients
+
+    def value(self, solver: Solver, reg: float = 0.0) -> float:
+        value = self.loss(solver, reg)[0]
+        if isinstance(value, np.ndarray) and value.size > 1:
+            message = f"The loss: expected one number, got an array of shape {value.shape}."
+            diagnosis = "A sum is missing, or runs over one axis where it should run over all."
+            if value.size == len(self.X):
+                diagnosis = "It holds a loss for each row: their mean is not taken."
+            raise Failed(message, diagnosis, cause=message)
+        return as_number(value, "The loss")
+
+    def gradients(self, solver: Solver, reg: float = 0.0, **options: Any) -> dict[str, Any]:
+        if (gradients := self.loss(solver, reg, **options)[1]) is _ABSENT:
+            message = "loss(X, y): expected (loss, grads), got one number."
+            raise Failed(message, "The gradients are not returned.", cause=message)
+        return gradients
 
     def gradient(self, solver: Solver, name: str, reg: float = 0.0, **options: Any) -> np.ndarray:
-        return as_array(
-            as_dict(self.loss(solver, reg, **options)[1], [name], "The gradients")[name], f"d{name}"
-        )
+        gradients = as_dict(self.gradients(solver, reg, **options), [name], "The gradients")
+        return as_array(gradients[name], f"d{name}")
+
+    def unusual_batches(self) -> dict[str, "Case"]:
+        """Batches that training meets, each with what it means if only that one goes wrong."""
+        return {
+            "It is right only if the batch holds every class: take the number of classes from the scores "
+            "or the weights, not from the labels.": replace(self, y=self.y % 2),
+            "It is right for several rows, but not for one: an axis of length 1 gets lost.": replace(
+                self, X=self.X[:1], y=self.y[:1]
+            ),
+        }
+
+
+@contextlib.contextmanager
+def only_on(meaning: str) -> Iterator[None]:
+    """Work that is right on the usual batch, and fails here, has this mistake."""
+    try:
+        yield
+    except Failed as failure:
+        failure.diagnosis = failure.cause = meaning
+        raise
 
 
 def fresh_cases(trial: Trial) -> list[Case]:

@@ -1,29 +1,82 @@
 """Judges `train`."""
 
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from grader.assignments.two_layer_net import probes
+from grader.assignments.two_layer_net import probes, trace
+from grader.assignments.two_layer_net.inputs import USUAL_SIZES
 from grader.checks import training
 from grader.checks.answers import as_array, as_dict, as_items, as_number
+from grader.checks.exceptions import explaining_exceptions
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
-_HISTORIES = ("loss_history", "train_acc_history", "val_acc_history")
-_STEPS, _EPOCHS = 24, 4
+STEPS, BATCH, EPOCHS = 24, 10, 4
+
+
+def _broken_methods(trial: Trial) -> list[str]:
+    checks = {"loss": ("forward", "loss", "gradient", "api.loss"), "predict": ("forward", "predict")}
+    return [method for method, ids in checks.items() if trial.first_failed(*ids)]
+
+
+def _findings(trial: Trial) -> dict[str, str]:
+    found = trace.findings(trial, even_start(2), _broken_methods(trial))
+    with contextlib.suppress(Failed):
+        start = training.Settings()
+        if not _run(trial, start).distance.any() and _run(trial, replace(start, momentum=0.6)).distance.any():
+            found["update"] = (
+                "Nothing moves at momentum=0: it multiplies the gradient's step, not only the velocity."
+            )
+    return found
+
+
+def traced(judge: Callable[[Trial], Passed], *stages: str) -> Callable[[Trial], Passed]:
+    """The check also fails if the trace shows a mistake at one of its stages.
+
+    A failure is explained by that finding, or else by one that upsets every run.
+    """
+
+    def check(trial: Trial) -> Passed:
+        findings = trial.once(_findings)
+        own, upsetting = (
+            next((findings[stage] for stage in some if stage in findings), None)
+            for some in (stages, ("update", "steps", "decay", "batches"))
+        )
+        try:
+            verdict = judge(trial)
+        except Failed as failure:
+            found = (None if failure.diagnosis else own) if failure.where else own or upsetting
+            if found:
+                failure.diagnosis = failure.cause = found
+            raise
+        if own:
+            raise Failed(f"Training for {trace.SETTINGS} did not go as the docstring says.", own, cause=own)
+        return verdict
+
+    return check
+
+
+def of_loop(expect: Callable[[training.Train], Passed], *stages: str) -> Callable[[Trial], Passed]:
+    return traced(lambda trial: expect(trainer(trial)), *stages)
 
 
 def trained(
     trial: Trial, params: dict[str, np.ndarray], X: np.ndarray, y: np.ndarray, **options: Any
 ) -> dict[str, Any]:
-    broken = {"loss": ("forward", "loss", "gradient", "api.loss"), "predict": ("forward", "predict")}
-    if "dropout" in options:  # it lives in the student's own loss
-        del broken["loss"]
-    replaced = [method for method, checks in broken.items() if trial.first_failed(*checks)]
+    # Dropout lives in the student's own loss.
+    replaced = [method for method in _broken_methods(trial) if method != "loss" or "dropout" not in options]
     y_val, measure = options.pop("y_val", y[:2]), options.pop("measure", False)
-    answer = trial.student.ask(probes.train, params, X, y, y_val, replaced, measure, **options)
+    try:
+        answer = trial.student.ask(probes.train, params, X, y, y_val, replaced, measure, **options)
+    except Failed as failure:
+        if failure.where and trial.check.id.startswith("train"):
+            failure.diagnosis = _explain_exception(trial, replaced) or failure.diagnosis
+        raise
     found = dict(as_dict(answer, ["params", "history"], "train"))
     if measure:
         (before, gradients), (after, _) = (as_items(found.get(key), 2, "loss") for key in ("before", "after"))
@@ -39,6 +92,23 @@ def trained(
             )
         found["moves"][name] = value - start
     return found
+
+
+def _explain_exception(trial: Trial, replaced: list[str]) -> str | None:
+    """The same exception, if it comes again on sizes that all differ, tells which of them clash."""
+    sizes = {"N": 23, "D": 5, "H": 8, "C": 3, "batch_size": 7, "len(X_val)": 11}
+    X, y = np.ones((23, 5)), np.arange(23) % 3
+    try:
+        with explaining_exceptions(sizes, {**USUAL_SIZES, 200: "the default batch_size"}):
+            trial.student.ask(
+                probes.train, even_start(5, 8), X, y, y[:11], replaced, False, batch_size=7, num_iters=9
+            )
+    except Failed as failure:
+        return (
+            failure.diagnosis
+            and f"Tried with {', '.join(f'{n} = {v}' for n, v in sizes.items())}: {failure.diagnosis}"
+        )
+    return None
 
 
 def even_start(inputs: int, hidden: int = 6) -> dict[str, np.ndarray]:
@@ -62,6 +132,7 @@ def _run(trial: Trial, settings: training.Settings) -> training.Run:
         X,
         np.zeros(settings.count, dtype=int),
         measure=settings == training.Settings(),
+        again=settings.again,
         learning_rate=settings.rate,
         learning_rate_decay=settings.decay,
         reg=settings.reg,
@@ -78,8 +149,8 @@ def trainer(trial: Trial) -> training.Train:
     return partial(_run, trial)
 
 
-def _on_clusters(trial: Trial, rows: int = 63) -> dict[str, Any]:
-    """An easy task. The validation labels are wrong, so that the two accuracies can be told apart."""
+def on_clusters(trial: Trial, rows: int = 63, **changes: Any) -> dict[str, Any]:
+    """An easy task. Most validation labels are wrong, so that the two accuracies can be told apart."""
     rng = trial.rng("clusters")
     y = rng.permutation(rows) % 3
     X = 1.5 * np.eye(3, 5)[y] + rng.normal(0, 0.15, (rows, 5))
@@ -89,14 +160,15 @@ def _on_clusters(trial: Trial, rows: int = 63) -> dict[str, Any]:
         "learning_rate": 0.4,
         "learning_rate_decay": 1.0,
         "reg": 0.0,
-        "num_iters": _STEPS,
-        "batch_size": 10,
+        "num_iters": STEPS,
+        "batch_size": BATCH,
     }
-    return trained(trial, params, X, y, y_val=(y[:15] + 1) % 3, measure=True, **options)
+    y_val = (y[:15] + (np.arange(min(rows, 15)) >= 3)) % 3
+    return trained(trial, params, X, y, y_val=y_val, measure=True, **options | changes)
 
 
 def loss_falls(trial: Trial) -> Passed:
-    found = trial.once(_on_clusters)
+    found = trial.once(on_clusters)
     before, after = found["before"], found["after"]
     if after < 0.6 * before:
         return Passed(f"The loss fell from {before:.3g} to {after:.3g}.")
@@ -114,39 +186,3 @@ def loss_falls(trial: Trial) -> Passed:
         diagnosis,
         follows=None if diagnosis else trial.first_failed("train"),
     )
-
-
-def histories(trial: Trial) -> Passed:
-    found = trial.once(_on_clusters)
-    history = as_dict(found["history"], _HISTORIES, "What train returns")
-    losses, on_training, on_validation = (as_array(history[key], key).ravel() for key in _HISTORIES)
-    if len(losses) != _STEPS:
-        message = f"After {_STEPS} steps, loss_history has {len(losses)} entries."
-        raise Failed(message, follows=trial.first_failed("train.steps"))
-    before = found["before"]
-    if not (0.7 * before < losses[0] < 1.4 * before and np.ptp(losses) != 0):
-        raise Failed(
-            f"loss_history starts with {losses[:3].round(4).tolist()}, but the loss was {before:.4g}."
-        )
-    for key, values in zip(_HISTORIES[1:], (on_training, on_validation), strict=True):
-        if not _EPOCHS - 1 <= len(values) <= _EPOCHS + 2:  # the start and the end may be recorded too
-            message = f"After {_EPOCHS} epochs, {key} has {len(values)} entries, not one for each epoch."
-            follows = trial.first_failed("train.decay")
-            raise Failed(message, None if follows else _needs_whole_batches(trial, key), follows=follows)
-        if not ((values >= 0) & (values <= 1)).all():
-            raise Failed(f"{key} goes up to {values.max():.4g}.", "Accuracies are fractions, from 0 to 1.")
-    learned = found["after"] < 0.3 * before
-    if learned and not on_training[-1] > 0.5 > on_validation[-1]:
-        raise Failed(
-            "With the training rows learned and the validation labels all wrong, the last accuracies "
-            f"should be near 1 and 0. They are {on_training[-1]:.2f} and {on_validation[-1]:.2f}.",
-            "One of the two is measured on the other's data.",
-        )
-    return Passed()
-
-
-def _needs_whole_batches(trial: Trial, key: str) -> str | None:
-    history = as_dict(_on_clusters(trial, rows=60)["history"], [key], "What train returns")
-    if abs(as_array(history[key], key).size - _EPOCHS) <= 1:
-        return "Epochs are counted only when batch_size divides N: an epoch is a whole number of steps."
-    return None

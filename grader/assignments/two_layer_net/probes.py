@@ -33,8 +33,58 @@ def loss(code: Code, params: Params, X: np.ndarray, y: np.ndarray, reg: float, *
     return _net(code, params, **options).loss(X, y=y, reg=reg)
 
 
-def predict(code: Code, params: Params, X: np.ndarray) -> Any:
-    return _net(code, params).predict(X)
+def dropping_loss(code: Code, params: Params, X: np.ndarray, y: np.ndarray) -> Any:
+    return _net(code, params).loss(X, y=y, dropout=0.5)[0]
+
+
+def changed_by_loss(code: Code, params: Params, X: np.ndarray, y: np.ndarray, reg: float) -> list[str]:
+    net, given = _net(code, params), {"X": X.copy(), "y": y.copy()}
+    net.loss(given["X"], y=given["y"], reg=reg)
+    before, after = {**params, "X": X, "y": y}, {**net.params, **given}
+    return [
+        name
+        for name, value in before.items()
+        if np.shape(after[name]) != value.shape or not np.allclose(after[name], value)
+    ]
+
+
+def scores_twice(code: Code, params: Params, X: np.ndarray) -> Any:
+    net = _net(code, params)
+    return [net.loss(X.copy()), net.loss(X.copy())]
+
+
+def predict(code: Code, params: Params, X: np.ndarray, known: Any = None, **options: Any) -> Any:
+    """`known` scores stand in for a broken `loss`."""
+    net = _net(code, params, **options)
+    if known is not None:
+        net.loss = lambda *_, **__: known.copy()
+    return net.predict(X)
+
+
+def _mended(code: Code, params: Params, replaced: list[str]) -> Any:
+    """A net with working stand-ins for the `replaced` methods, so that their mistakes cost nothing here."""
+    net = _net(code, params)
+    if "loss" in replaced:
+        net.loss = functools.partial(_least_squares, net)
+    if "predict" in replaced:
+        net.predict = lambda X, *_, **__: np.argmax(net.loss(X), axis=1)
+    return net
+
+
+def _noting_calls(net: Any) -> list[dict[str, Any]]:
+    """From now on, each call of `loss` that has labels is added to this list."""
+    original, calls = net.loss, []
+
+    def noted(X: Any, y: Any = None, *arguments: Any, **keywords: Any) -> Any:
+        call = {"X": np.array(X), "y": np.array(y), "params": copy.deepcopy(net.params)}
+        answer = original(X, y, *arguments, **keywords)
+        if y is not None:
+            reg = arguments[0] if arguments else keywords.get("reg", 0.0)
+            calls.append({**call, "reg": reg, "answer": copy.deepcopy(answer)})
+        return answer
+
+    net.loss = noted
+    return calls
 
 
 def train(
@@ -45,27 +95,47 @@ def train(
     y_val: np.ndarray,
     replaced: list[str],
     measure: bool,
+    again: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Train, with working stand-ins for the `replaced` methods, so that their mistakes cost nothing here.
+    """The validation rows are the first rows of X. With `measure`, the loss is taken before and after.
 
-    The validation rows are the first rows of X. With `measure`, the loss is taken before and after.
+    With `again`, the net has been trained once already, and has been given its first parameters back.
     """
-    net, X = _net(code, params), X.astype(float)
-    if "loss" in replaced:
-        net.loss = functools.partial(_least_squares, net)
-    if "predict" in replaced:
-        net.predict = lambda X, *_, **__: np.argmax(net.loss(X), axis=1)
-    found = {}
+    net, X = _mended(code, params, replaced), X.astype(float)
+    found: dict[str, Any] = {}
     if measure:
         found["before"] = copy.deepcopy(net.loss(X.copy(), y=y.copy(), reg=0.0))
-    found["history"] = net.train(X.copy(), y.copy(), X[: len(y_val)].copy(), y_val, **options)
+    calls = _noting_calls(net) if "dropout" in options else []
+    for _ in range(1 + again):
+        net.params.update(copy.deepcopy(params))
+        found["history"] = net.train(X.copy(), y.copy(), X[: len(y_val)].copy(), y_val, **options)
     found["params"] = {name: net.params[name] for name in params}
     if measure:
         found["after"] = net.loss(X.copy(), y=y.copy(), reg=0.0)
     if "dropout" in options:
+        found["first loss"] = calls[0]["answer"][0] if calls else None
         found["scores"] = [net.loss(X.copy()), net.loss(X.copy())]
     return found
+
+
+def trace(code: Code, params: Params, data: list[np.ndarray], replaced: list[str], **options: Any) -> Any:
+    """What `train` asks of `loss`, and the parameters each time. Lists are stacked, to be sent quickly."""
+    net = _mended(code, params, replaced)
+    calls = _noting_calls(net)
+    history = net.train(*data, **options)
+
+    def flat(arrays: Params) -> np.ndarray:
+        return np.concatenate([np.ravel(arrays[name]) for name in params])
+
+    calls = calls[:100]
+    return {
+        "history": history,
+        "rows": [np.column_stack([call["X"][:, 0], np.resize(call["y"], len(call["X"]))]) for call in calls],
+        "regs": [call["reg"] for call in calls],
+        "gradients": np.array([flat(call["answer"][1]) for call in calls]),
+        "positions": np.array([*(flat(call["params"]) for call in calls), flat(net.params)]),
+    }
 
 
 def _least_squares(

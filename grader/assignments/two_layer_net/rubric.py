@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from grader.assignments.two_layer_net import backward, extras, forward, learning, loss, probes
-from grader.assignments.two_layer_net.learning import trainer
+from grader.assignments.two_layer_net import backward, extras, forward, history, learning, loss, probes
+from grader.assignments.two_layer_net.learning import of_loop, traced
 from grader.checks import documents, training
 from grader.checks.accuracy import Program
 from grader.checks.manual import by_a_person
@@ -46,21 +46,27 @@ rubric.add(
     Check("gradient.b2", "Gradient of b2", partial(backward.gradient, name="b2"), 3, LOSS),
     Check("gradient.penalty", "Gradient of the penalty", backward.penalty_gradient, 4, LOSS),
     Check("predict.labels", "Predicted classes", forward.predictions, 5, PREDICT),
-    Check("train.steps", "Number of steps", lambda t: training.expect_steps_honoured(trainer(t)), 2, TRAIN),
-    Check("train.rate", "Learning rate", lambda t: training.expect_rate_honoured(trainer(t)), 2, TRAIN),
+    Check("train.steps", "Number of steps", of_loop(training.expect_steps_honoured, "steps"), 2, TRAIN),
+    Check("train.rate", "Learning rate", of_loop(training.expect_rate_honoured, "update"), 2, TRAIN),
     Check(
-        "train.batch_size", "Batch size", lambda t: training.expect_batch_size_honoured(trainer(t)), 2, TRAIN
+        "train.batch_size", "Batch size", of_loop(training.expect_batch_size_honoured, "batches"), 2, TRAIN
     ),
-    Check("train.decay", "Decay of the rate", lambda t: training.expect_decay_honoured(trainer(t)), 2, TRAIN),
+    Check(
+        "train.decay",
+        "Decay of the rate",
+        history.with_epochs(of_loop(training.expect_decay_honoured, "decay")),
+        2,
+        TRAIN,
+    ),
     Check(
         "train.reg",
         "Regularisation in training",
-        lambda t: training.expect_reg_honoured(trainer(t)),
+        of_loop(training.expect_reg_honoured, "reg", "penalty"),
         1,
         TRAIN,
     ),
-    Check("train.loss_falls", "The loss falls", learning.loss_falls, 4, TRAIN),
-    Check("train.history", "Recorded history", learning.histories, 2, TRAIN),
+    Check("train.loss_falls", "The loss falls", traced(learning.loss_falls, "direction", "labels"), 4, TRAIN),
+    Check("train.history", "Recorded history", history.histories, 2, TRAIN),
 )
 
 # The reference's longest setting, with whitening and augmentation, stays well below this ceiling.
@@ -92,8 +98,8 @@ rubric.add(
 GRADIENTS = ("forward.scores", "loss.data", "gradient.W1", "gradient.b1", "gradient.W2", "gradient.b2")
 STEPS = ("train.steps", "train.rate")
 for name, title, judge, needs in (
-    ("momentum", "Momentum", extras.momentum, STEPS),
-    ("dropout", "Dropout", extras.dropout, (*GRADIENTS, *STEPS)),
+    ("momentum", "Momentum", extras.after_plain_training(extras.momentum), STEPS),
+    ("dropout", "Dropout", extras.after_plain_training(extras.dropout), (*GRADIENTS, *STEPS)),
     ("initialisation", "He initialisation", extras.he_initialisation, ("api.constructor",)),
     ("activation", "Leaky ReLU", extras.leaky_relu, GRADIENTS),
 ):

@@ -147,7 +147,7 @@ MISTAKES = [
         "one patch at a time",
     ),
     mistake("a summed objective", MEAN, "error + penalty", OBJECTIVE, "mean over the batch"),
-    mistake("the wrong matrix", "X - reconstruct(V, A)", "X - reconstruct(V, X)", OBJECTIVE, "inner sizes"),
+    mistake("the wrong matrix", "X - reconstruct(V, A)", "X - reconstruct(V, X)", OBJECTIVE, "that of X"),
     mistake("no half", "0.5 * ((X", "((X", OBJECTIVE, "lacks its ½"),
     mistake("a transposed reconstruction", PRODUCT, PRODUCT + ".T", {"coding.reconstruct"}, "transpose"),
     mistake("a summed gradient", ".dot(A.T) / X.shape[1]", ".dot(A.T)", CODEBOOK, "b = 5 times too large"),
@@ -242,4 +242,32 @@ LATER_MISTAKES = [
     ),
     mistake("a relative change", "norm(new - V))", "norm(new - V) / np.linalg.norm(V))", CHANGES, "relative"),
     mistake("no changes returned", RETURN, "return V", CHANGES, "codebook and the changes"),
+    mistake(
+        "the last atom", PRODUCT, "return np.outer(V[:, -1], A[-1])", {"coding.reconstruct"}, "last atom"
+    ),
+    mistake("LAM in the objective", PENALTY, "LAM * abs(A).sum()", OBJECTIVE, "constant LAM"),
+    mistake("fit(X, V)", FIT, "return model.fit(X, V).coef_", ENCODE, "swapped"),
+    mistake("predictions", FIT, "return model.fit(V, X).predict(V)", ENCODE | {"sgd.one_fit"}, "`predict`"),
+    mistake("the gradient for A", GRADIENT, "return V.T @ (V @ A - X)", CODEBOOK, "with respect to A"),
+    mistake(
+        "the old lengths",
+        f"{MOVE}\n    {UNIT}",
+        f"n = np.linalg.norm(V, axis=0); {MOVE}; return V / n",
+        UPDATE,
+        "old one's",
+    ),
+    mistake(
+        "in order", DRAW, "X = np.roll(patches, -t * batch_size, 1)[:, :batch_size]", BATCHES, "given order"
+    ),
+    mistake("stale coefficients", CODE, "A = A if t else encode(V, X, lam)", STEPS, "another batch"),
+    mistake(
+        "floats only", "if callable(step_size)", "if not isinstance(step_size, float)", SCHEDULE, "`callable`"
+    ),
+    mistake(
+        "rows for patches",
+        DRAW,
+        "X = patches[:batch_size]",
+        STEPS | BATCHES | SCHEDULE | CHANGES | NO_LOOP,
+        "are columns",
+    ),
 ]

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.assignments.two_layer_net.later import LATER_MISTAKES
 from tests.assignments.two_layer_net.variants import MISTAKES, RIGHT, TEXTBOOK, momentum
 from tests.support import Mistake, assert_caught, edited, failed, grade, reference_files, with_seed
 
@@ -23,8 +24,9 @@ def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mistake", MISTAKES, ids=str)
+@pytest.mark.parametrize("mistake", MISTAKES + LATER_MISTAKES, ids=str)
 def test_a_mistake_costs_the_same_on_any_seed(quick, mistake):
+    assert_caught(quick, NAME, {"neural_net.py": TEXTBOOK}, mistake)
     files = {"neural_net.py": edited(TEXTBOOK, *mistake.edits)}
     for seed in range(20):
         result = grade(with_seed(quick, seed), NAME, files)
@@ -53,9 +55,11 @@ def extra(name, old, new, says):
 @pytest.mark.parametrize(
     "mistake",
     [
-        extra("momentum", "velocity *= momentum", "velocity *= 0", "changes nothing"),
+        extra("momentum", "velocity *= momentum", "velocity *= 0 * momentum", "zero at every step"),
         extra("momentum", "velocity *= momentum", "velocity *= momentum**2", "should grow as"),
         extra("momentum", "np.zeros_like(value)", "value.copy()", "start at the weights"),
+        extra("momentum", "-= learning_rate *", "-= (1 - momentum) * learning_rate *", "moving average"),
+        extra("dropout", "rand(*gate.shape)", "rand(gate.shape[1])", "share one mask"),
         extra("dropout", ">= dropout", "< dropout", "not of keeping it"),
         extra("dropout", "gate /= 1 - dropout", "pass", "must be scaled up"),
         extra("dropout", "(d_scores @ W2.T) * gate", "(d_scores @ W2.T) * (1 if dropout else gate)", "mask"),

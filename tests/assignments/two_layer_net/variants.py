@@ -139,7 +139,7 @@ MISTAKES = [
     Mistake(
         "no scores",
         [("            return scores", "            return")],
-        {"forward.scores", "predict.labels"},
+        {"forward.scores"},
         "Nothing came back",
     ),
     Mistake("summed loss", [(".sum() / N", ".sum()")], {"loss.data"}, "a mean over the rows"),
