@@ -131,7 +131,7 @@ class TwoLayerNet:
         "train_acc_history" and "val_acc_history", with one entry an epoch.
 
         Extra credit:
-            momentum gives each parameter a velocity v, which starts at zero. A step sets
+            momentum gives each parameter a velocity v, which starts at zero in each call. A step sets
                 v = momentum * v - rate * gradient, and then adds v to the parameter. It is as good
                 to leave the rate out of v, and to add rate * v.
             dropout is the probability that a hidden unit is dropped, for each row and step anew. The

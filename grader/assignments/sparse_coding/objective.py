@@ -185,7 +185,7 @@ def _explain(
         if second == next(iter(_PENALTIES)) and matches(weights[1], USUAL_LAM):
             second = "The penalty uses the notebook's constant LAM, not the argument lam."
         return f"{first} {second}".strip() or _explain_weights(*weights)
-    if ignored := ignores_A(trial, "objective", 1.0):
+    if ignored := ignores_A(trial, "objective", 0.0):
         return ignored
     zero = value(trial.student, "objective", problems[0].V, problems[0].X, problems[0].A, 0.0, **helpers[0])
     if matches(zero.sum(), error[0]):

@@ -97,8 +97,8 @@ def with_helper(trial: Trial, judge: Callable[..., Passed], helper: str, *argume
 def ignores_A(trial: Trial, name: str, *rest: Any) -> str | None:
     p = problem(trial)
     once, doubled = (value(trial.student, name, p.V, p.X, A, *rest) for A in (p.A, 2 * p.A))
-    if np.array_equal(once, doubled):
-        return "It does not depend on the A that it is given: use that one, and do not encode X again."
+    if once.any() and np.array_equal(once, doubled):
+        return "Its residual does not depend on the A that it is given: use that, and do not encode again."
     return None
 
 

@@ -29,6 +29,11 @@ def histories(trial: Trial) -> Passed:
             raise _miscounted(trial, key, message, "train.steps", "train.decay")
     _expect_accuracies(lists["train_acc_history"], lists["val_acc_history"], found)
     _expect_short_epochs(trial)
+    if len(_lists(on_clusters(trial, num_iters=2, again=True))["loss_history"]) == 4:
+        raise Failed(
+            "After a second call with num_iters=2, loss_history has 4 entries.",
+            "The lists are kept from one call of `train` to the next: make them anew in each.",
+        )
     return Passed()
 
 
@@ -84,7 +89,7 @@ def _when_recorded(trial: Trial, key: str) -> str | None:
             return "every 100 steps, as if for printing"
         if count:
             return "only once: outside the loop, behind a test that holds once, or in a list that is reset"
-        return "never: the line is missing, or is behind a test that never holds"
+        return "at no step: the line is missing, or is behind a test that never holds"
     if each_step:
         return {
             EPOCHS: "once an epoch, and should be at every step",
@@ -101,7 +106,7 @@ def _when_recorded(trial: Trial, key: str) -> str | None:
 
 
 def with_epochs(judge: Callable[[Trial], Passed]) -> Callable[[Trial], Passed]:
-    """If the accuracies are as rare or as frequent as the decay, the mistake is in the test that they share."""
+    """If the accuracies are as rare or frequent as the decay, the mistake is in the test that they share."""
 
     def check(trial: Trial) -> Passed:
         try:
@@ -140,6 +145,11 @@ def _expect_accuracies(on_training: np.ndarray, on_validation: np.ndarray, found
             raise Failed(
                 f"{key} goes up to {values.max():.4g}.", f"Accuracies are fractions, from 0 to 1, not {kind}."
             )
+    if (np.abs(15 * on_validation - np.round(15 * on_validation)) > 0.1).any() and last[1] < 0.5:
+        raise Failed(
+            f"On 15 validation rows, the accuracies cannot be {on_validation.round(3).tolist()}.",
+            "They are measured on only some of the validation rows, or are divided by another number.",
+        )
     if found["after"] < 0.3 * found["before"] and not (last[0] > 0.5 and last[1] < 0.5):
         mistakes = {
             "The validation accuracy is measured on training rows, or with their labels.": [1, 1],

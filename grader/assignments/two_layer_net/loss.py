@@ -273,6 +273,9 @@ def large_scores(trial: Trial) -> Passed:
     ):
         raise Failed(
             "With a few thousand added to each row's scores, the loss should stay the same, and it does not.",
-            "exp overflows or vanishes. A softmax is the same with each row's own largest score subtracted.",
+            "exp overflows or vanishes. A softmax is the same with each row's own largest score subtracted."
+            if not trial.first_failed("forward")
+            else None,
+            follows=trial.first_failed("forward"),
         )
     return Passed()

@@ -79,7 +79,8 @@ def _traced(trial: Trial, params: dict[str, np.ndarray], replaced: list[str]) ->
     reply = as_dict(answer, ["history", "rows", "regs", "gradients", "positions"], "train")
     rows = [as_array(each, "A batch").reshape(-1, 2) for each in reply["rows"]]
     regs, gradients, positions = (as_array(reply[key], key) for key in ("regs", "gradients", "positions"))
-    calls = np.flatnonzero([len(each) == BATCH for each in rows])
+    # A loss on a whole set is only for watching, unless there are no others.
+    calls = np.flatnonzero([len(each) not in (ROWS, VALIDATION_ROWS) for each in rows])
     calls = calls if len(calls) else np.arange(len(rows))
     moves = np.diff(positions[[*calls, -1]], axis=0)
     steps = calls[moves.any(axis=1)]
@@ -106,7 +107,9 @@ def _steps(trace: Trace) -> str | None:
     made = len(trace.batches)
     if trace.ran_out:
         return "The batches run out after one pass over the rows, and are then empty: start again each epoch."
-    if trace.calls == STEPS and 0 < made <= STEPS // EPOCH + 1 and np.isfinite(trace.rates("W2")).all():
+    if not made or np.isnan(trace.rates("W2")[0]):
+        return None
+    if trace.calls == STEPS and made <= STEPS // EPOCH + 1:
         where = "after the loop" if made == 1 else "inside the test for the end of an epoch"
         return f"Only {made} of {STEPS} gradients made an update: is the update {where}?"
     counts_epochs = "num_iters counts epochs here, but should count updates."

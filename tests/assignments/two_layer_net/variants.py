@@ -66,6 +66,9 @@ RIGHT = {
         ),
         ("if it % per_epoch == 0:", "if (it + 1) % per_epoch == 0:"),
     ],
+    "losses that are only watched": [
+        (DECAY, f"{DECAY}                self.loss(X_val, y_val), self.loss(X[rows], y[rows])\n")
+    ],
     "a seed of its own": [before_loop("np.random.seed(3)")],
     "train does not call loss": [
         ("    def loss(self, X, y=None, reg=0.0):\n", "    def _both(self, X, y=None, reg=0.0):\n"),
