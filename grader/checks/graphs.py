@@ -3,10 +3,10 @@
 network = Network("models.convnet", (28, 28, 1))
 found = anatomy(trial.student, network, statistics=True)      # .parameters, .depth, .variables, .steps
 expect_shapes(found.variables, SHAPES)                        # {"conv1's filters": (5, 5, 1, 20), …}
-expect_spread(found.variables[0], "conv1's filters", 0.2)
 expect_scores(trial, network, images, random_weights(trial.rng(), SHAPES))
 """
 
+import contextlib
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -17,8 +17,9 @@ import numpy as np
 
 from grader.checks import graph_probes
 from grader.checks.answers import as_array
-from grader.checks.diagnosis import explain, matches
-from grader.checks.graph_steps import Step, depth, explain_steps, read_shape, read_steps
+from grader.checks.diagnosis import Clues, explain, matches
+from grader.checks.graph_diagnosis import Comparison, errors_explained, explain_shape
+from grader.checks.graph_steps import Shape, Step, depth, read_shape, read_steps, without_leading_ones
 from grader.checks.values import mismatch
 from grader.solvers.base import Solver
 from grader.verdicts import Failed, Passed
@@ -26,10 +27,16 @@ from grader.verdicts import Failed, Passed
 if TYPE_CHECKING:
     from grader.trial import Trial
 
-Shape = tuple[int, ...]
-
-# A sample statistic this many standard errors out happens to right code less than once in 10⁸ gradings.
-_STANDARD_ERRORS = 6
+OWN_VARIABLES = "It makes a variable of its own. Use only those in `params`: they are the ones that train."
+SHAPE_ERROR = r"got shapes|on shapes|[Dd]imension|size-incompatible|[Ss]hapes? must|[Ii]ncompatible shapes"
+_RETURNED = {
+    "None": "Nothing came back: is a return statement missing?",
+    "tuple": "Return the scores alone.",
+    "function": "The function itself is returned: call it, with the arguments.",
+    "a list that holds ndarray": "Training cannot change a NumPy array. Wrap it in tf.Variable.",
+    "a list that holds list": "The lists are nested. Return one flat list.",
+    "a list that holds tuple": "Return one flat list, of variables and not of tuples.",
+}
 _MALFORMED = (TypeError, ValueError, LookupError, AttributeError, OverflowError)
 
 
@@ -55,10 +62,15 @@ class Variable:
 
     shape: Shape
     is_variable: bool = True  # not a tensor in a variable's place
+    dtype: str = "float32"
     mean: float = math.nan
     deviation: float = math.nan
-    largest: float = math.nan  # in absolute value
-    distinct: float = math.nan
+    lowest: float = math.nan
+    highest: float = math.nan
+
+    @property
+    def largest(self) -> float:
+        return max(-self.lowest, self.highest)
 
     @property
     def size(self) -> int:
@@ -78,79 +90,65 @@ class Anatomy:
     steps: tuple[Step, ...]
     depth: int  # convolutions and dense layers with trainable weights, on the longest way through
     output: tuple[int | None, ...] | None
+    scores: tuple[np.ndarray, ...] = ()  # of the images: in testing, all but the last in testing, in training
+    traits: frozenset[str] = frozenset()  # "random" or "is_training" before the first weights; "two ways"
 
     @property
     def parameters(self) -> int:
         return sum(variable.size for variable in self.variables)
 
 
-def anatomy(solver: Solver, network: Network, statistics: bool = False) -> Anatomy:
-    """Of a network that makes its own variables. Without `statistics`, nothing is computed."""
-    answer = solver.ask(graph_probes.anatomy, network.function, network.image, network.arguments, statistics)
+def anatomy(
+    solver: Solver, network: Network, statistics: bool = False, images: np.ndarray | None = None
+) -> Anatomy:
+    """Of a network that makes its own variables. Without `statistics` or `images`, nothing is computed."""
+    question = (network.function, network.image, network.arguments, statistics, images)
+    with errors_explained():
+        answer = solver.ask(graph_probes.anatomy, *question)
     variables = _read_variables(answer, network.name, "a tensor of scores")
     try:
         steps, output = read_steps(answer["steps"]), read_shape(answer["output"])
+        scores = tuple(as_array(answer["scores"][i], network.name) for i in range(0 if images is None else 3))
+        traits = frozenset(map(str, answer.get("traits", ())))
     except _MALFORMED:
         raise Failed(f"The graph of {network.name} cannot be read.") from None
     needed = tuple(step for step in steps if step.needed)
     count = len({index for step in needed for index in step.variables})
-    return Anatomy(variables[:count], variables[count:], needed, depth(steps), output)
+    return Anatomy(variables[:count], variables[count:], needed, depth(steps), output, scores, traits)
 
 
 def made_variables(solver: Solver, function: str) -> tuple[Variable, ...]:
     """What `function()` returns, with statistics."""
-    answer = solver.ask(graph_probes.made_variables, function)
+    with errors_explained():
+        answer = solver.ask(graph_probes.made_variables, function)
     return _read_variables(answer, function.rpartition(".")[2], "a list of variables")
 
 
-def expect_shapes(variables: Sequence[Variable], shapes: Mapping[str, Shape]) -> Passed:
-    """A bias may have leading axes of length 1, since it broadcasts alike."""
-    found, wanted = [_without_leading_ones(variable.shape) for variable in variables], list(shapes.values())
+def expect_shapes(
+    variables: Sequence[Variable], shapes: Mapping[str, Shape], notes: Mapping[Shape, str] | None = None
+) -> Passed:
+    """`notes` says what some wrong shapes come from."""
+    found, wanted = [without_leading_ones(variable.shape) for variable in variables], list(shapes.values())
     message = f"Expected variables of the shapes {wanted}, got {[v.shape for v in variables[:12]]}."
     if len(found) != len(wanted):
-        matrices_agree = [s for s in found if len(s) > 1] == [s for s in wanted if len(s) > 1]
-        biases = "Biases are missing." if len(found) < len(wanted) else "It has biases that do not belong."
-        raise Failed(message, biases if matrices_agree else None)
+        missing = [name for name, shape in shapes.items() if shape not in found]
+        extra = [shape for shape in found if shape not in wanted]
+        if missing and not extra:
+            raise Failed(message, f"It leaves out {', '.join(missing)}.")
+        what = "biases" if all(len(shape) == 1 for shape in extra) else "layers"
+        if extra and (not missing or len(found) > len(wanted)):
+            raise Failed(message, f"It has {what} that do not belong: there are only {', '.join(shapes)}.")
+        raise Failed(message, f"There must be {len(wanted)}: {', '.join(shapes)}.")
     if found != wanted and sorted(found) == sorted(wanted):
         raise Failed(message, f"The shapes are right, but the order must be {', '.join(shapes)}.")
     for variable, got, (name, shape) in zip(variables, found, shapes.items(), strict=True):
         if got != shape:
-            raise Failed(
-                f"{name}: expected the shape {shape}, got {variable.shape}.", _explain_shape(got, shape)
-            )
+            diagnosis = f"{explain_shape(got, shape)} {(notes or {}).get(got, '')}".strip()
+            if got == (len(shape),) and (variable.lowest, variable.highest) == (min(shape), max(shape)):
+                diagnosis = "The shape itself is the variable's value: tf.Variable takes a first value."
+            raise Failed(f"{name}: expected the shape {shape}, got {variable.shape}.", diagnosis)
         if not variable.is_variable:
             raise Failed(f"{name} is a tensor, which training cannot change.", "Wrap it in tf.Variable.")
-    return Passed()
-
-
-def expect_spread(
-    variable: Variable, name: str, deviation: float, lookalikes: Mapping[str, float] | None = None
-) -> Passed:
-    """Random, about zero, with this deviation. `lookalikes` maps a diagnosis to the deviation it explains."""
-    error = _STANDARD_ERRORS / math.sqrt(min(max(variable.size, 1), 50_000))
-    allowed = error / math.sqrt(2) + 0.01
-    if variable.distinct == 1 and variable.size > 1:
-        raise Failed(
-            f"Every entry of {name} starts at {variable.mean:.3g}.",
-            "Units that start alike get the same gradients and stay alike: weights must start random.",
-        )
-    if not abs(variable.deviation / deviation - 1) < allowed:
-        known = {"That is a standard normal, not scaled.": 1.0, **(lookalikes or {})}
-        fits = [text for text, value in known.items() if abs(variable.deviation / value - 1) < allowed]
-        raise Failed(
-            f"{name}, of shape {variable.shape}, should start with a standard deviation of "
-            f"{deviation:.3g}; it has {variable.deviation:.3g}.",
-            fits[0] if len(fits) == 1 else None,
-        )
-    if not abs(variable.mean) < error * deviation:
-        raise Failed(f"{name} should start with a mean of 0; it has {variable.mean:.3g}.")
-    return Passed()
-
-
-def expect_zeros(variable: Variable, name: str) -> Passed:
-    if variable.largest != 0:
-        how = f"at {variable.mean:.3g}" if variable.distinct == 1 else "with random values"
-        raise Failed(f"{name} should start at zero; it starts {how}.")
     return Passed()
 
 
@@ -173,76 +171,61 @@ def expect_scores(
     images: np.ndarray,
     weights: Mapping[str, np.ndarray],
     student: Solver | None = None,
+    own_weights: Mapping[str, np.ndarray] | None = None,
 ) -> Passed:
     """The reference's scores on these weights. Only they decide; the graph is read to explain a failure.
 
     A network that makes its own variables gets the weights in the order of use, where their sizes fit.
+    `own_weights` are the student's, if their layout differs.
     A recording holds every layer's values for these images, so use two or three.
     """
-    ask = (student or trial.student).ask
-    question = (graph_probes.scores, network.function, network.arguments, images, list(weights.values()))
-    expected = as_array(trial.reference.ask(*question, False), network.name)
-    right_steps = trial.reference.later(*question, True)
+    ask, handed = (student or trial.student).ask, network.arguments == "params"
+    question = (graph_probes.scores, network.function, network.arguments, images)
+    values, own_values = list(weights.values()), list((own_weights or weights).values())
+    expected = as_array(trial.reference.ask(*question, values, False), network.name)
+    right_trace = trial.reference.later(*question, values, True)
 
-    def layer_at_fault() -> str | None:
-        try:
-            steps = read_steps(ask(*question, True))
-            return explain_steps(steps, read_steps(right_steps()), list(weights))
-        except (Failed, *_MALFORMED):
-            return None
+    def layer_at_fault(error: str = "") -> str | None:
+        with contextlib.suppress(Failed, *_MALFORMED):
+            trace = ask(*question, own_values, True)
+            if handed and trace["variables"] > len(values):
+                return OWN_VARIABLES
+            steps, right_steps = read_steps(trace["steps"]), read_steps(right_trace()["steps"])
+            comparison = Comparison(steps, right_steps, list(weights), handed)
+            return comparison.explain(None if trace["whole"] else error)
+        return None
 
+    unpacking = r"values to unpack|list index out of range|list indices must|'list' object has no attr"
     try:
-        answer = ask(*question, False)
+        with errors_explained({unpacking: f"`params` is the list [{', '.join(weights)}]."} if handed else {}):
+            answer = ask(*question, own_values, False)
     except Failed as failure:
-        if failure.status == "failed" and re.search(
-            "shape|dimension|size-incompatible", failure.message, re.IGNORECASE
-        ):
-            failure.diagnosis = " ".join(filter(None, (layer_at_fault(), failure.diagnosis))) or None
-            if network.arguments == "params":
-                failure.message += (
-                    f"\nIt was handed variables of the shapes {[w.shape for w in weights.values()]}."
-                )
+        if failure.status == "failed" and re.search(SHAPE_ERROR, failure.message):
+            failure.diagnosis = layer_at_fault(failure.message) or failure.diagnosis
+            if handed:
+                shapes = [value.shape for value in values]
+                failure.message += f"\nIt was handed images of {network.image}, and variables of {shapes}."
         raise
     got = as_array(answer, network.name)
     if matches(got, expected):
         return Passed()
-    raise Failed(mismatch(got, expected, network.name), layer_at_fault() or explain(got, expected))
+    clues = Clues(lookalikes={"These are the best classes. Return all the scores.": expected.argmax(axis=1)})
+    raise Failed(mismatch(got, expected, network.name), layer_at_fault() or explain(got, expected, clues))
 
 
 def _read_variables(answer: Any, name: str, wanted: str) -> tuple[Variable, ...]:
     if isinstance(answer, dict) and "returned" in answer:
-        nothing = "Nothing came back: is a return statement missing?" if answer["returned"] is None else None
-        raise Failed(f"{name} must return {wanted}, not {str(answer['returned'])[:60]}.", nothing, cause=name)
+        returned = str(answer["returned"])[:60]
+        raise Failed(f"{name} must return {wanted}, not {returned}.", _RETURNED.get(returned), cause=name)
     try:
         return tuple(
             Variable(
-                tuple(map(int, v["shape"])), bool(v["is_variable"]), *map(float, v.get("statistics", ()))
+                tuple(map(int, v["shape"])),
+                bool(v["is_variable"]),
+                str(v["dtype"])[:20],
+                *map(float, v.get("statistics", ())),
             )
             for v in answer["variables"]
         )
     except _MALFORMED:
         raise Failed(f"The shapes of the variables of {name} must be known.", cause=name) from None
-
-
-def _without_leading_ones(shape: Shape) -> Shape:
-    return shape[-1:] if math.prod(shape[:-1]) == 1 else shape
-
-
-def _explain_shape(got: Shape, shape: Shape) -> str | None:
-    if len(got) != len(shape):
-        return "A bias is a vector, with one entry for each filter or unit." if len(shape) == 1 else None
-    if len(shape) == 4:
-        if sorted(got) == sorted(shape):
-            return "Filters are laid out as (height, width, input channels, number of filters)."
-        if got[3] != shape[3]:
-            return f"This layer has {got[3]} filters instead of {shape[3]}."
-        if got[:2] != shape[:2]:
-            return f"This layer's filters are {got[0]}×{got[1]} instead of {shape[0]}×{shape[1]}."
-        return "The third size must be the number of channels that the layer is fed."
-    if len(shape) == 2:
-        if got == shape[::-1]:
-            return "It is transposed: a dense layer's weights are (inputs, outputs)."
-        if got[1] != shape[1]:
-            return f"This layer has {got[1]} units instead of {shape[1]}."
-        return f"This layer is fed {shape[0]:,} numbers for each example, not {got[0]:,}."
-    return "A bias has one entry for each filter or unit of its layer."

@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from grader.checks import graphs
+from grader.checks.initial_weights import Rule, expect_drawn, expect_zeros
 from grader.sandbox.worker import Job
 from grader.solvers.live import LiveSolver
 from grader.verdicts import Failed
@@ -11,7 +12,7 @@ MODELS = b"""
 import tfstyle as tf
 
 def two_ways(images, is_training):
-    last = tf.Variable(tf.random_normal([12, 10]) / 4)
+    last = tf.Variable(tf.random_normal([12, 10]) / 2)
     tf.Variable(tf.zeros([1000]))
     tf.Variable(tf.zeros([7]), trainable=False)
     filters = tf.Variable(tf.zeros([3, 3, 1, 1]))
@@ -35,10 +36,10 @@ def test_only_trainable_variables_that_reach_the_scores_count(models):
     assert [variable.shape for variable in found.variables] == [(3, 3, 1, 1), (12, 10)]
     assert (found.parameters, found.depth, found.output) == (129, 2, (None, 10))
     assert [variable.shape for variable in found.unused] == [(1000,)]
-    graphs.expect_zeros(found.variables[0], "the filters")
-    graphs.expect_spread(found.variables[1], "the weights", 0.25)
+    expect_zeros(found.variables[0], "the filters")
+    expect_drawn({"the weights": found.variables[1]}, Rule("normal", 3))
     with pytest.raises(Failed, match="deviation of 1;"):
-        graphs.expect_spread(found.variables[1], "the weights", 1)
+        expect_drawn({"the weights": found.variables[1]}, Rule("normal", 12))
 
 
 def test_a_model_that_returns_nothing_fails(models):

@@ -86,7 +86,7 @@ def robust(trial: Trial) -> Passed:
     )
     if own - original < trial.threshold(DATASET) - 1e-9:
         raise Failed(f"{found}. At least {100 * trial.threshold(DATASET):g} are needed.", measured=own)
-    if "is_training" in models.working(trial, "robust_model").before_weights:
-        doubt = "But it prepares the images differently in training: does that distort the training digits?"
+    if models.working(trial, "robust_model").traits & {"is_training", "two ways"}:
+        doubt = "But a layer without weights differs in training: does that distort the training digits?"
         raise Pending(f"{found}. {doubt}", own)
     return Passed(f"{found}.", own)

@@ -1,6 +1,5 @@
 """The questions put to the convnets notebook. They run in the worker."""
 
-import graphlib
 from collections.abc import Callable
 from typing import Any
 
@@ -25,10 +24,13 @@ def count(code: Code, filters: int, units: int, larger: bool, averages: bool, ca
     """What count_parameters says, the last of so many times, of a small model that it has not seen."""
     import tfstyle as tf
 
+    earlier = []  # for each time that the model is built, the variables that were in its graph before
+
     def model(images: Any, is_training: Any) -> Any:
         def new(*shape: int, trainable: bool = True) -> Any:
             return tf.Variable(tf.ones(shape), trainable=trainable)
 
+        earlier.append(len(tf.trainable_variables()))
         x = tf.nn.conv2d(images, new(3, 3, 1, filters), [1, 1, 1, 1], "SAME") + new(filters)
         if averages:
             x -= new(filters, trainable=False)
@@ -38,34 +40,49 @@ def count(code: Code, filters: int, units: int, larger: bool, averages: bool, ca
         return tf.matmul(x, new(units, 10)) + new(10)
 
     tf.reset_default_graph()
-    return [code(f"{MODULE}.count_parameters")(model) for _ in range(calls)][-1]
+    counts = [code(f"{MODULE}.count_parameters")(model) for _ in range(calls)]
+    return {"count": counts[-1], "built": len(earlier), "crowded": any(earlier)}
 
 
-def behaviour(code: Code, name: str, images: np.ndarray) -> Any:
-    """Scores in testing, twice, and for fewer images; in training; and what acts before the first weights."""
+def flow(code: Code, name: str, images: np.ndarray) -> dict[str, Any]:
+    """Experiments on a model in testing: where noise comes in, where images mix, and where rows get lost."""
     import tfstyle as tf
 
     with tf.Graph().as_default(), tf.Session() as session:
         x, is_training = tf.placeholder(tf.float32, [None, 28, 28, 1]), tf.placeholder(tf.bool, [])
         scores = code(f"{MODULE}.{name}")(x, is_training)
-        sources = {x.op: {"images"}, is_training.op: {"is_training"}}
-        sources |= {variable.op: {"weights"} for variable in tf.trainable_variables()}
-        before_weights: dict[Any, set[str]] = {}
-        # Inside a `cond`, TensorFlow may list an operation before its inputs.
-        needs = {op: [tensor.op for tensor in op.inputs] for op in tf.get_default_graph().get_operations()}
-        for op in graphlib.TopologicalSorter(needs).static_order():
-            # Dropout only blanks pixels, which teaches nothing about turns or shifts.
-            inputs = [t.op for t in op.inputs][: 1 if op.type == "Dropout" else None]
-            random = "Random" in op.type or op.type == "TruncatedNormal"
-            own = {"random"} if random and "dropout" not in op.name else set()
-            sources.setdefault(op, own.union(*(sources[each] for each in inputs)))
-            if {"images", "weights"} <= sources[op]:
-                feeding = (before_weights.get(each, sources[each]) for each in inputs)
-                before_weights[op] = set().union(*(found for found in feeding if "images" in found))
         session.run(tf.global_variables_initializer())
-        feeds = [(images, False), (images, False), (images[:2], False), (images, True)]
-        values = [session.run(scores, {x: batch, is_training: flag}) for batch, flag in feeds]
-    return {"scores": values, "before_weights": dict.fromkeys(before_weights.get(scores.op, ()), True)}
+        needed, fed = {scores.op}, {x.op: None}
+        for op in reversed(operations := tf.get_default_graph().get_operations()):
+            needed.update(tensor.op for tensor in op.inputs if op in needed)
+        for op in operations:
+            follows = op in needed and any(t.op in fed for t in op.inputs) and op.outputs[0].dtype.is_floating
+            guards = getattr(op, "guards", ())  # of a branch of `cond`
+            if follows and all(session.run(test, {is_training: False}) == taken for test, taken in guards):
+                fed[op] = None
+
+        def run(batch: np.ndarray, flag: bool = False, ops: Any = fed) -> dict[Any, np.ndarray]:
+            return dict(session.run({op: op.outputs[0] for op in ops}, {x: batch, is_training: flag}))
+
+        plain, again = run(images), run(images)
+        rows = np.arange(len(images))[:, None, None, None]
+        first, second = (run(np.where(rows == changed, images**4, images)) for changed in (0, 1))
+        trained = [run(images, True, [scores.op])[scores.op] for _ in range(2)]
+    steps = [
+        {
+            "type": op.type,
+            "shape": list(plain[op].shape),
+            "in_a_branch": bool(getattr(op, "guards", ())),
+            "noisy": not np.array_equal(plain[op], again[op]),
+            "mixed": bool(np.any((first[op] != plain[op]) & (second[op] != plain[op]))),
+        }
+        for op in fed
+    ]
+    return {
+        "steps": steps,
+        "listens": is_training.op in needed,
+        "steady_in_training": np.array_equal(trained[0], trained[1]),
+    }
 
 
 def transformed_test(code: Code, rows: np.ndarray, seed: int) -> Any:

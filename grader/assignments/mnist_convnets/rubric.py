@@ -17,7 +17,7 @@ rubric = Rubric(
     given=("training.py",),
     imports=("numpy", "scipy", "sklearn", "skimage", "tfstyle"),
     datasets=("mnist",),
-    preload=("tfstyle",),
+    preload=("tfstyle", "scipy.ndimage"),
     hand_in=HandIn(documents=("*.pdf",)),
     group_titles={"count": "Counting parameters"},
 )

@@ -2,21 +2,26 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations, permutations
 
 import numpy as np
 
 from grader.assignments.tf_lab import probes
-from grader.checks import graphs
-from grader.checks.diagnosis import Clues
-from grader.checks.values import expect_close
+from grader.checks import graph_probes, graphs, initial_weights
+from grader.checks.answers import as_array
+from grader.checks.diagnosis import explain, matches
+from grader.checks.graph_diagnosis import errors_explained
+from grader.checks.values import mismatch
 from grader.sandbox.worker import Job
 from grader.solvers.live import LiveSolver
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
 IMAGE = (32, 32, 3)
+_SMALL_IMAGE, _FEW_CLASSES = (9, 7, 2), 8  # the networks take all sizes from their arguments
 
 # Takes the place of a wrong `flatten`, so that the networks do not pay for it. It is for images only.
 _STAND_IN = b"""
@@ -42,35 +47,72 @@ def asked(trial: Trial) -> contextlib.AbstractContextManager[LiveSolver]:
 
 def flatten(trial: Trial) -> Passed:
     rng = trial.rng()
-    cases = [rng.normal(size=shape) for shape in ((7, 2, 5, 3), (4, 3, 6))]
+    cases = [rng.normal(size=shape) for shape in ((7, 2, 5, 4), (4, 3, 6), (5, 9), (3, 2, 7, 4, 6))]
     expected = [trial.reference.ask(probes.flatten, x, False) for x in cases]
     for x, rows in zip(cases, expected, strict=True):
-        lookalikes = {
-            "All the examples are unravelled together. Each needs a row of its own.": x.ravel(),
-            "All the examples are in one row. Each needs a row of its own.": x.ravel()[None],
-            "Examples should be rows; this has one column for each.": x.ravel().reshape(-1, len(x)),
-            "Only the last axis is kept apart; it is the first that must be.": x.reshape(-1, x.shape[-1]),
-        }
+        name = f"flatten of the shape {x.shape}"
+        only = "It is right for images, but must flatten any number of axes. " * (x is not cases[0])
         try:
-            got = trial.student.ask(probes.flatten, x, False)
+            with errors_explained():
+                got = as_array(trial.student.ask(probes.flatten, x, False), name)
         except Failed as failure:
-            failure.diagnosis = _why_flatten_raises(trial, x) or failure.diagnosis
             if failure.message.startswith("It raised"):
+                failure.diagnosis = (
+                    only.strip() or _why_flatten_raises(trial, x, failure) or failure.diagnosis
+                )
                 failure.message += f"\nThe input had the shape {(None, *x.shape[1:])}."
             raise
-        expect_close(got, rows, f"flatten of the shape {x.shape}", Clues(lookalikes=lookalikes))
+        if not matches(got, rows):
+            diagnosis = f"{only}{_explain_rows(got, x) or explain(got, rows) or ''}".strip()
+            raise Failed(mismatch(got, rows, name), diagnosis or None)
     return Passed()
 
 
-def _why_flatten_raises(trial: Trial, x: np.ndarray) -> str | None:
+def _explain_rows(got: np.ndarray, x: np.ndarray) -> str | None:
+    lookalikes = {
+        "All the examples are unravelled together. Each needs a row of its own.": x.ravel(),
+        "All the examples are in one row. Each needs a row of its own.": x.ravel()[None],
+        "All the examples are in one column. Each needs a row of its own.": x.ravel()[:, None],
+        "Examples should be rows; this has one column for each.": x.ravel().reshape(-1, len(x)),
+        "Only the last axis is kept apart; it is the first that must be.": x.reshape(-1, x.shape[-1]),
+        "It returns x as it was. tf.reshape makes a new tensor: is that returned?": x,
+    }
+    if diagnosis := next((text for text, value in lookalikes.items() if matches(got, value)), None):
+        return diagnosis
+    if matches(got.ravel(), x.ravel()):
+        if got.ndim == 2 and len(got) in x.shape[1:]:
+            return f"The size of axis {x.shape.index(len(got))} is taken for N, which is that of axis 0."
+        return _explain_length(got.shape[1], x.shape) if got.ndim == 2 else "It must have exactly two axes."
+    for order in permutations(range(x.ndim)):
+        if matches(got.ravel(), x.transpose(order).ravel()):
+            return f"The axes are transposed to the order {order}. Elements must keep their row-major order."
+    return None
+
+
+def _explain_length(length: int, shape: tuple[int, ...]) -> str | None:
+    right = "A row's length is the product of all the sizes after the first."
+    if length == sum(shape[1:]):
+        return f"The sizes are added. {right}"
+    for count in range(1, len(shape)):
+        for axes in combinations(range(1, len(shape)), count):
+            if length == math.prod(shape[axis] for axis in axes):
+                return f"Its rows are as long as the axes {list(axes)} alone. {right}"
+    return None
+
+
+def _why_flatten_raises(trial: Trial, x: np.ndarray, failure: Failed) -> str | None:
     for values, batch_is_known, diagnosis in (
         (x, True, "It works only if N is known. While the graph is built, x.shape[0] is None."),
+        (np.zeros((64, *x.shape[1:])), False, "It works for batches of 64, but must work for any N."),
         (np.zeros((2, *IMAGE)), False, "It works for CIFAR-10's images, but must work for any shape."),
+        (np.zeros((2, 3, 4)), False, "It works for flatten_test's shape, but must work for any shape."),
     ):
         with contextlib.suppress(Failed):
-            trial.student.ask(probes.flatten, values, batch_is_known)
-            return diagnosis
-    return None
+            got = as_array(trial.student.ask(probes.flatten, values, batch_is_known), "flatten")
+            if got.shape == (len(values), values[0].size):
+                return diagnosis
+    length = re.search(r"into shape \((\d+)\)", failure.message)
+    return _explain_length(int(length[1]), x.shape) if length else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,38 +120,67 @@ class Architecture:
     function: str
     shapes: Mapping[str, graphs.Shape]
     small_shapes: Mapping[str, graphs.Shape]  # for checking the scores quickly
+    usual_shapes: Mapping[str, graphs.Shape]  # whichever sizes a network may have written into it
+    notes: Mapping[graphs.Shape, str]  # where some wrong shapes come from
 
     def scores(self, trial: Trial) -> Passed:
-        rng, network = trial.rng(), graphs.Network(self.function, IMAGE, "params")
-        images, weights = (
-            8 * rng.standard_normal((2, *IMAGE), np.float32),
-            graphs.random_weights(rng, self.small_shapes),
-        )
+        rng, network = trial.rng(), graphs.Network(self.function, _SMALL_IMAGE, "params")
+        images = 8 * rng.standard_normal((3, *_SMALL_IMAGE), np.float32)
+        weights = graphs.random_weights(rng, self.small_shapes)
         with asked(trial) as student:
-            return graphs.expect_scores(trial, network, images, weights, student)
+            try:
+                return graphs.expect_scores(trial, network, images, weights, student)
+            except Failed as failure:
+                if (
+                    re.search(graphs.SHAPE_ERROR, failure.message)
+                    and failure.diagnosis != graphs.OWN_VARIABLES
+                ):
+                    failure.diagnosis = self._fixed_size(student) or failure.diagnosis
+                raise
+
+    def _fixed_size(self, student: LiveSolver) -> str | None:
+        for count, image, shapes, size in (
+            (64, _SMALL_IMAGE, self.small_shapes, "batches of 64"),
+            (1, IMAGE, self.usual_shapes, "the lab's own images and layers"),
+        ):
+            images, weights = np.zeros((count, *image), bool), [np.zeros(s, bool) for s in shapes.values()]
+            with contextlib.suppress(Failed):
+                got = student.ask(graph_probes.scores, self.function, "params", images, weights, False)
+                if as_array(got, self.function).shape[:1] == (count,):
+                    return (
+                        f"It works only for {size}: a size is hard-coded. Take all sizes from the arguments."
+                    )
+        return None
 
     def variables(self, trial: Trial) -> tuple[graphs.Variable, ...]:
         return graphs.made_variables(trial.student, f"{self.function}_init")
 
     def initial_shapes(self, trial: Trial) -> Passed:
-        return graphs.expect_shapes(trial.once(self.variables), self.shapes)
+        variables = trial.once(self.variables)
+        graphs.expect_shapes(variables, self.shapes, self.notes)
+        for name, variable in zip(self.shapes, variables, strict=True):
+            if variable.dtype != "float32" and not self._types_agree(trial):
+                raise Failed(
+                    f"{name} is {variable.dtype}, so the network cannot be built on float32 images.",
+                    "NumPy makes float64, and Python's 0 is an integer. Use kaiming_normal and tf.zeros.",
+                )
+        return Passed()
+
+    def _types_agree(self, trial: Trial) -> bool:
+        """Work may be in float64 throughout."""
+        try:
+            trial.student.ask(probes.build_network, self.function)
+        except Failed as failure:
+            return not re.search(r"TypeError.*float32", failure.message)
+        return True
 
     def initial_weights(self, trial: Trial) -> Passed:
-        """Against their own shapes, so that a wrong shape is not paid for again."""
-        for name, weights in self._named(trial, biases=False):
-            fan_out = weights.size // weights.shape[-2]
-            lookalikes = {
-                "That is the variance, 2 / fan_in; the deviation is its square root.": 2 / weights.fan_in,
-                "That is √(1 / fan_in): the 2 is missing.": math.sqrt(1 / weights.fan_in),
-                "It is scaled by the layer's outputs, not by its inputs.": math.sqrt(2 / fan_out),
-                "That is a truncated normal, which is narrower.": 0.8796 * math.sqrt(2 / weights.fan_in),
-            }
-            graphs.expect_spread(weights, name, math.sqrt(2 / weights.fan_in), lookalikes)
-        return Passed()
+        weights = dict(self._named(trial, biases=False))
+        return initial_weights.expect_drawn(weights, initial_weights.Rule("normal", 2))
 
     def initial_biases(self, trial: Trial) -> Passed:
         for name, bias in self._named(trial, biases=True):
-            graphs.expect_zeros(bias, name)
+            initial_weights.expect_zeros(bias, name)
         return Passed()
 
     def _named(self, trial: Trial, biases: bool) -> list[tuple[str, graphs.Variable]]:
@@ -123,20 +194,54 @@ class Architecture:
         return list(zip(names, found, strict=True))
 
 
-def _fc_shapes(hidden: int) -> dict[str, graphs.Shape]:
-    return {"w1": (math.prod(IMAGE), hidden), "w2": (hidden, 10)}
+def _fc_shapes(image: graphs.Shape, hidden: int, classes: int) -> dict[str, graphs.Shape]:
+    return {"w1": (math.prod(image), hidden), "w2": (hidden, classes)}
 
 
-def _cnn_shapes(first: int, second: int) -> dict[str, graphs.Shape]:
+def _cnn_shapes(image: graphs.Shape, first: int, second: int, classes: int) -> dict[str, graphs.Shape]:
     return {
-        "conv_w1": (5, 5, 3, first),
+        "conv_w1": (5, 5, image[2], first),
         "conv_b1": (first,),
         "conv_w2": (3, 3, first, second),
         "conv_b2": (second,),
-        "fc_w": (32 * 32 * second, 10),
-        "fc_b": (10,),
+        "fc_w": (image[0] * image[1] * second, classes),
+        "fc_b": (classes,),
     }
 
 
-FC = Architecture("fc_nn.two_layer_fc", _fc_shapes(4000), _fc_shapes(23))
-CNN = Architecture("cnn.three_layer_convnet", _cnn_shapes(32, 16), _cnn_shapes(6, 4))
+_FC_NOTES: dict[graphs.Shape, str] = {
+    (32 * 32, 4000): "The three colour channels are left out.",
+    (28 * 28, 4000): "That is MNIST's size; these images are 32×32×3.",
+}
+_CNN_NOTES: dict[graphs.Shape, str] = {
+    (
+        side * side * filters,
+        10,
+    ): f"That is {side}×{side}×{filters}. With SAME padding, stride 1 and no pooling, "
+    "the maps stay 32×32, and the second layer makes 16 of them."
+    for side, filters in (
+        (1, 16),
+        (3, 16),
+        (8, 16),
+        (16, 16),
+        (26, 16),
+        (28, 16),
+        (30, 16),
+        (32, 3),
+        (32, 32),
+    )
+}
+FC = Architecture(
+    "fc_nn.two_layer_fc",
+    _fc_shapes(IMAGE, 4000, 10),
+    _fc_shapes(_SMALL_IMAGE, 23, _FEW_CLASSES),
+    _fc_shapes(IMAGE, 23, 10),
+    _FC_NOTES,
+)
+CNN = Architecture(
+    "cnn.three_layer_convnet",
+    _cnn_shapes(IMAGE, 32, 16, 10),
+    _cnn_shapes(_SMALL_IMAGE, 6, 4, _FEW_CLASSES),
+    _cnn_shapes(IMAGE, 32, 16, 10),
+    _CNN_NOTES,
+)

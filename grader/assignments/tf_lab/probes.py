@@ -1,6 +1,7 @@
 """The questions put to the lab's data handling and training loop. They run in the worker."""
 
 import contextlib
+import itertools
 import os
 import pickle
 import sys
@@ -16,6 +17,7 @@ Code = Callable[[str], Any]
 
 LAB = "run_nn_tf"
 BATCH_SIZE, LEARNING_RATE = 64, 3e-3
+BRIGHT_IMAGES = 100  # whose sum passes 2²⁴, beyond which float32 skips the odd numbers
 _FOLDER = "cifar-10-batches-py"
 _FILES = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"]
 
@@ -57,11 +59,19 @@ def load(code: Code, images: np.ndarray, labels: np.ndarray, sizes: list[int], f
     return code(f"{LAB}.load_cifar10")(_either_way(folder), *sizes)
 
 
+def bright_means(code: Code) -> Any:
+    """The channels' means after normalising bytes that a float32 sum rounds the same way each time."""
+    pixels = np.array([[245, 241, 249], [249, 245, 253]], np.uint8)
+    X, y = np.tile(pixels, (BRIGHT_IMAGES + 2, 32, 16, 1)), np.arange(BRIGHT_IMAGES + 2) % 10
+    with _replaced(code(LAB), "combine_batches", lambda *_, **__: (X, y, X[:2].copy(), y[:2])):
+        return np.mean(code(f"{LAB}.load_cifar10")("", BRIGHT_IMAGES, 2, 2)[0][0], (0, 1), float)
+
+
 def batches(code: Code, sizes: list[int]) -> list[Any]:
     """Each Dataset that `main` first hands to `train`. An image and its label both hold the row's number."""
     rows = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
     splits = [
-        part for y in rows for part in (np.ones((1, 32, 32, 3), np.float32) * y[:, None, None, None], y)
+        part for y in rows for part in (np.tile(y.astype(np.float32)[:, None, None, None], (32, 32, 3)), y)
     ]
     lab, main, found = code(LAB), code(f"{LAB}.main"), []
 
@@ -69,8 +79,10 @@ def batches(code: Code, sizes: list[int]) -> list[Any]:
         named = [keywords.pop(name) for name in ("train_dset", "val_dset") if name in keywords]
         for dset in (*arguments, *named, *keywords.values()):
             if isinstance(dset, lab.Dataset):
-                epoch = [(np.asarray(X)[:, 0, 0, 0], np.asarray(y)) for X, y in dset]
-                found.append({"batches": epoch, "asked_to_shuffle": getattr(dset, "shuffle", None) is True})
+                epoch = [[np.reshape(part, (len(part), -1))[:, 0] for part in batch] for batch in dset]
+                swapped = any(np.ndim(X) < np.ndim(y) for X, y in itertools.islice(dset, 1))
+                shuffles = getattr(dset, "shuffle", None) is True
+                found.append({"batches": epoch, "asked_to_shuffle": shuffles, "swapped": swapped})
         raise _Enough
 
     with (
@@ -166,11 +178,73 @@ def train_small_model(code: Code, colours: np.ndarray, labels: np.ndarray, rate:
     import tfstyle as tf
 
     def model_fn(x: Any, params: Any) -> Any:
-        return tf.matmul(tf.reduce_mean(x, axis=[1, 2]), tf.cast(params[0], x.dtype))
+        return tf.matmul(tf.reduce_mean(x, axis=[1, 2]), tf.cast(tf.stack(list(params)), x.dtype))
+
+    def init_fn() -> list[Any]:
+        return [tf.Variable(tf.zeros([10])) for _ in range(3)]
 
     X, pure = (np.ones((1, 32, 32, 1), np.float32) * c[:, None, None, :] for c in (colours, np.eye(3)))
     splits = [X, labels, X[:5], labels[:5], pure]
-    return _one_epoch(code, splits, model_fn, lambda: [tf.Variable(tf.zeros([3, 10]))], rate, shuffle=False)
+    return _one_epoch(code, splits, model_fn, init_fn, rate, shuffle=False)
+
+
+def wiring(code: Code, rate: float) -> dict[str, Any]:
+    """What `train` hands to the model and to training_step, as far as it gets."""
+    import tfstyle as tf
+
+    found: dict[str, Any] = {}
+    made: dict[str, Any] = {"params": [], "scores": None}
+
+    def way_from(source: Any, tensor: Any) -> list[str] | None:
+        if tensor is source or (source is None and tensor.op.type == "Placeholder"):
+            return []
+        ways = (way_from(source, each) for each in tensor.op.inputs)
+        return next(([*way, tensor.op.type] for way in ways if way is not None), None)
+
+    def init_fn() -> list[Any]:
+        made["params"] = [tf.Variable(tf.zeros([10])) for _ in range(3)]
+        return list(made["params"])
+
+    def model_fn(x: Any, params: Any) -> Any:
+        found["model_swapped"] = isinstance(x, list)
+        found["x"] = {"way": way_from(None, x), "dtype": x.dtype.name, "shape": x.shape.as_list()}
+        made["scores"] = tf.cast(tf.reduce_sum(x), tf.float32) + tf.add_n(list(params))[None]
+        return made["scores"]
+
+    def training_step(scores: Any, y: Any, params: Any, learning_rate: Any) -> None:
+        found["step"] = {
+            "swapped": y is made["scores"] or isinstance(y, list) or isinstance(learning_rate, list),
+            "uncalled": [function.__name__ for function in (scores, params) if callable(function)],
+            "rate": learning_rate,
+        }
+        found["step"]["scores"] = way_from(made["scores"], scores)
+        found["step"]["y"] = {"way": way_from(None, y), "dtype": y.dtype.name}
+        found["step"]["params"] = sum(any(w is own for w in params) for own in made["params"])
+        raise _Enough
+
+    with contextlib.suppress(_Enough, Exception), _replaced(code(LAB), "training_step", training_step):
+        _start_training(code, model_fn, init_fn, rate)
+        found["finished"] = True
+    return found
+
+
+def build_network(code: Code, function: str) -> None:
+    """Raises if the network cannot be built from its own variables and the placeholder of `train`."""
+
+    def model_fn(x: Any, params: Any) -> None:
+        code(function)(x, params)
+        raise _Enough
+
+    with contextlib.suppress(_Enough):
+        _start_training(code, model_fn, code(f"{function}_init"), LEARNING_RATE)
+
+
+def _start_training(code: Code, model_fn: Any, init_fn: Any, rate: float) -> None:
+    import tfstyle as tf
+
+    tf.reset_default_graph()
+    dset = code(f"{LAB}.Dataset")(np.zeros((1, 32, 32, 3), np.float32), np.zeros(1, np.int32), BATCH_SIZE)
+    code(f"{LAB}.train")(dset, dset, model_fn, init_fn, rate)
 
 
 def train_network(code: Code, function: str, data: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Realistic mistakes, as edits to a textbook network.py and to the reference's lenet.py. Model-labelled."""
 
+from tests.assignments.mnist_backprop.lenet_mistakes import LENET_MISTAKES
 from tests.support import Mistake
 
 ALL, DEEP = "gradient.hidden0 gradient.hidden1 gradient.hidden3", "gradient.hidden1 gradient.hidden3"
@@ -74,7 +75,7 @@ LATER_MISTAKES = [
     mistake("no bias column", "sizes[i] + 1)", "sizes[i])", "init.weights", "no bias column"),
     mistake("a mirrored sigmoid", "np.exp(-z)", "np.exp(z)", f"forward.outputs {ALL}", "needs exp(−z)"),
     mistake("digits for outputs", "(weights, X)[-1]", "(weights, X)[-1].argmax(axis=1)",
-            "forward.outputs loss.error", "most active"),
+            "forward.outputs", "most active"),
     mistake("mean over everything", "np.sum((evaluate(weights, X) - T) ** 2) / len(X)",
             "np.mean((evaluate(weights, X) - T) ** 2)", "loss.error", "averaged over the outputs"),
     mistake("a misplaced square", "np.sum((evaluate(weights, X) - T) ** 2)",
@@ -96,11 +97,27 @@ LATER_MISTAKES = [
     mistake("one iteration short", "range(max_iterations)", "range(1, max_iterations)", "train.updates",
             "too few"),
     mistake("a decaying rate", RECORD, RECORD + "        learning_rate *= 0.9 if _ else 1\n", "train.updates",
-            "does the rate change"),
+            "must stay constant"),
     mistake("history first", "return weights, history", "return history, weights",
             "train.updates train.history", "The weights come first"),
     mistake("always the first batch", "np.random.choice(len(X), batch_size)", "np.arange(batch_size)",
             "extra.sgd", "same batch"),
+    mistake("a header too short", "file.read(), np.uint8)", "bytes(4) + file.read(), np.uint8)",
+            "data.load_idx", "4 bytes too early"),
+    mistake("square images only", "N, H, W = images.shape", "N, H, W = *images.shape[:2], images.shape[1]",
+            "data.downsample", "only for square images"),
+    mistake("linear hidden layers", "return activations(weights, X)[-1]",
+            "for W in weights:\n        X = with_one(X) @ W.T\n    return sigmoid(X)", "forward.outputs",
+            "In the hidden layers, the sigmoid is missing"),
+    mistake("the bias column sent back", "weights[i][:, :-1]", "weights[i]", ALL, "constant neuron"),
+    mistake("a matrix sent back transposed", "(delta @ weights[i][:, :-1])" + HIDDEN_SLOPE,
+            f"i and (delta @ weights[i][:, :-1].T){HIDDEN_SLOPE}", DEEP, "the wrong way round"),
+    mistake("means before the product", GRADIENT, "np.outer(delta.mean(0), with_one(a[i]).mean(0))", ALL,
+            "Multiply first"),
+    mistake("the slope at the targets", OUTPUT_SLOPE, " * T * (1 - T)", ALL, "at the targets"),
+    mistake("an early stop", RECORD, RECORD + "        if _ and history[-2] - history[-1] < 1e-9:\n"
+            "            break\n", "train.updates", "stops early"),
+    mistake("rows drawn from the columns", "choice(len(X),", "choice(X.shape[1],", "extra.sgd", "columns"),
     mistake("pixels not scaled", "images / 256", "images", "lenet.layers", "scaling"),
     mistake("divided by 255", "images / 256", "images / 255", "lenet.layers", "scaling"),
     mistake("a softmax", "return convnet(images)", "return tf.nn.softmax(convnet(images))", "lenet.layers",
@@ -112,6 +129,7 @@ LATER_MISTAKES = [
     mistake("velocity not stored", "tf.assign(velocity, step)", "step", "lenet.solver",
             "leaves out the momentum"),
     mistake("decay outside the rate", "(gradient + WEIGHT_DECAY * w)", "gradient + WEIGHT_DECAY * w",
-            "lenet.solver", "× the weight decay"),
+            "lenet.solver", "not multiplied by the rate"),
+    *LENET_MISTAKES,
 ]
 # fmt: on

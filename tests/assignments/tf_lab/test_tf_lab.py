@@ -1,13 +1,11 @@
 import pytest
 
 from tests.assignments.tf_lab.textbook import TEXTBOOK
-from tests.assignments.tf_lab.variants import LATER_MISTAKES, MISTAKES, RIGHT, changed
+from tests.assignments.tf_lab.variants import FAMILIES, LATER_MISTAKES, MISTAKES, RIGHT, changed
 from tests.support import assert_caught, edited, failed, grade, only, reference_files, with_seed
 
 NAME = "tf_lab"
 CODE = ("api", "data", "forward", "init", "train")
-# The FC network's 12 million initial weights take longer than all the other checks together.
-CODE_BUT_FC_INIT = (*CODE[:3], "init.cnn_shapes", "init.cnn_weights", "init.cnn_biases", "train")
 ALL_MISTAKES = MISTAKES + LATER_MISTAKES
 
 NEAREST_MEANS = """\
@@ -44,13 +42,11 @@ def test_right_work_passes_however_it_is_written(quick, style, seeds):
 
 @pytest.mark.parametrize("mistake", ALL_MISTAKES, ids=str)
 def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
-    in_fc_init = any(id.startswith("init.fc") for id in mistake.costs)
-    rubric = only(NAME, *(CODE if in_fc_init else CODE_BUT_FC_INIT))
-    assert_named(grade(quick, rubric, with_mistake(mistake)), mistake)
+    assert_named(grade(quick, only(NAME, *CODE), with_mistake(mistake)), mistake)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mistake", ALL_MISTAKES, ids=str)
+@pytest.mark.parametrize("mistake", ALL_MISTAKES + FAMILIES, ids=str)
 def test_a_mistake_costs_the_same_on_any_seed_and_from_a_recording(quick, mistake):
     assert_caught(quick, NAME, TEXTBOOK, mistake)
     for seed in range(5):
@@ -73,7 +69,7 @@ def test_a_network_is_still_diagnosed_behind_a_broken_flatten(quick):
 )
 def test_an_error_that_is_not_about_shapes_blames_no_layer(quick, edit):
     check = grade(quick, only(NAME, "forward.fc"), changed(fc_nn=[edit]))["forward.fc"]
-    assert (check.status, check.diagnosis) == ("failed", None)
+    assert check.status == "failed" and "Layer" not in str(check.diagnosis)
 
 
 @pytest.mark.parametrize("returned", ["None", "3", "'text'", "[]", "[None] * 6", "{1: 2}", "tf.zeros([])"])

@@ -55,7 +55,7 @@ RIGHT = {
     ),
     "examples as columns": changed(
         fc_nn=[
-            ("util.flatten(x)", "tf.transpose(tf.reshape(x, [-1, 3072]))"),
+            ("util.flatten(x)", "tf.transpose(util.flatten(x))"),
             ("tf.matmul(x, w1)", "tf.matmul(w1, x, transpose_a=True)"),
             ("tf.matmul(h, w2)", "tf.matmul(h, w2, transpose_a=True)"),
             ("return [w1, w2]", "return w1, w2"),
@@ -292,7 +292,7 @@ LATER_MISTAKES = [
         (CONV1, CONV1.replace("1, 1, 1, 1", "1, 2, 2, 1")),
     ),
     mistake(CNN, "both convolutions on the images", "forward.cnn", "Layer 2", ("conv2d(h1", "conv2d(x")),
-    mistake(CNN, "no last bias", "forward.cnn", "no step gives the bias", (" + b3\n", "\n")),
+    mistake(CNN, "no last bias", "forward.cnn", "its bias (fc_b) is left out", (" + b3\n", "\n")),
     mistake(CNN, "leaky ReLU", "forward.cnn", "comes a leaky ReLU", ("nn.relu(z2)", "nn.leaky_relu(z2)")),
     mistake(CNN, "no return", "forward.cnn", "return statement", ("    return scores\n", "")),
     mistake(
@@ -354,3 +354,34 @@ LATER_MISTAKES = [
         (STEP, "loss = tf.losses.sparse_softmax_cross_entropy(y, scores)"),
     ),
 ]
+
+# One for each family of diagnoses that came later still. Only the slow tests run these.
+# fmt: off
+FAMILIES = [
+    mistake(LAB, "float32 sums", "data.normalised", "summed in float32",
+            ("X_train.mean(", "X_train.astype(np.float32).mean(")),
+    mistake(LAB, "a deviation of means", "data.normalised", "deviation of the images' means",
+            (STD, "X_train.mean((1, 2)).std(0)")),
+    mistake(LAB, "statistics for each column", "data.normalised", "Each column",
+            (MEAN, "X_train.mean((0, 1))")),
+    mistake(LAB, "validation not centred", "data.statistics", "mean is not subtracted",
+            ("(X_val - mean)", "X_val")),
+    mistake(LAB, "labels first", "data.batches", "X first", ("Dataset(X_val, y_val", "Dataset(y_val, X_val")),
+    mistake(LAB, "softmax before the loss", "train.steps", "changed (softmax)",
+            (STEP, STEP.replace("(scores", "(tf.nn.softmax(scores)"))),
+    mistake(LAB, "two variables trained", "train.steps", "only some",
+            (STEP, STEP.replace("params", "params[:2]"))),
+    mistake(LAB, "flat placeholder", "train.steps", "shape [None, 3072]", ("[None, 32, 32, 3]",
+            "[None, 3072]")),
+    mistake(UTIL, "two sizes multiplied", "forward.flatten", "axes [1, 2] alone",
+            ("(N, -1)", "(-1, x.shape[1] * x.shape[2])")),
+    mistake(FC, "3072 in the network", "forward.fc", "hard-coded", ("util.flatten(x)",
+            "tf.reshape(x, [-1, 3072])")),
+    mistake(FC, "w1 twice", "forward.fc", "of layer 1's ReLU and w1", ("matmul(h, w2)", "matmul(h, w1)")),
+    mistake(CNN, "channels first", "forward.cnn", "another order",
+            ("flatten(h2)", "flatten(tf.transpose(h2, [0, 3, 1, 2]))")),
+    mistake(CNN, "a float64 bias", "init.cnn_shapes", "is float64", ("zeros(16)", "zeros(16, tf.float64)")),
+    mistake(UTIL, "no square root", "init.fc_weights init.cnn_weights", "with no square root",
+            ("np.sqrt(", "(")),
+]
+# fmt: on

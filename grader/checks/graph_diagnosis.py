@@ -1,0 +1,263 @@
+"""Finds the place where a graph leaves the reference's way, and says what it does there instead."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+import numpy as np
+
+from grader.checks.diagnosis import common_factor, describe_factor, matches
+from grader.checks.graph_steps import WORDS, Shape, Step, without_leading_ones
+from grader.checks.hints import hints
+
+_REARRANGING = ("Reshape", "Identity", "Cast", "ExpandDims", "Squeeze")
+_SETTINGS = {"padding": "padding", "strides": "strides", "ksize": "window"}
+_ERRORS = {
+    r"(Tensor|Variable)'.* no attribute '(reshape|flatten|ravel|T|dot|size)'|NumPy cannot use it": "A tensor "
+    "is no NumPy array: it has a `shape`, and all else is done by tf's functions, such as tf.reshape.",
+    r"only one size may be -1": "-1 can stand for one size only: work out the other from the input's shape.",
+    r"'int' and 'NoneType'|'NoneType' and 'int'|^It raised TypeError: int.*NoneType": "A size is None: "
+    "the batch's size is unknown while the graph is built.",
+    r"expected integers, but got float": "A size is a float: divide with `//`.",
+    r"the window must fit": "Poolings and unpadded convolutions have shrunk the image below this window.",
+    r"must be from the same graph": "A variable or tensor was made in another graph: outside this function, "
+    "or before the graph was reset.",
+    r"only a tf.Variable can be assigned": "Only a tf.Variable keeps a value. This is a plain tensor: it was "
+    "never wrapped in one, or `=` has bound its name to a result.",
+    r"types must match.*float64|Expected float32.*float64": "NumPy made a float64; the graph is in float32.",
+    r"is neither true nor false": "Python's `if` runs once, as the graph is built, and cannot test a tensor.",
+}
+
+
+def errors_explained(known: dict[str, str] | None = None) -> AbstractContextManager[None]:
+    """Adds what a graph's usual errors mean. `known` maps further patterns to their diagnoses."""
+    return hints({**(known or {}), **_ERRORS})
+
+
+def explain_shape(got: Shape, shape: Shape) -> str:
+    """Of one layer's weights or biases."""
+    if len(shape) == 1:
+        return "A bias is a vector, with one entry for each filter or unit of its layer."
+    if len(shape) == 4:
+        if len(got) != 4 or sorted(got) == sorted(shape):
+            return "Filters are laid out as (height, width, input channels, number of filters)."
+        if got[3] != shape[3]:
+            return f"This layer has {got[3]} filters instead of {shape[3]}."
+        if got[:2] != shape[:2]:
+            return f"This layer's filters are {got[0]}×{got[1]} instead of {shape[0]}×{shape[1]}."
+        return f"The third size must be the number of channels that the layer is fed: {shape[2]}."
+    if len(got) != 2:
+        return "A dense layer's weights are a matrix, (inputs, outputs), for flattened inputs."
+    if got == shape[::-1]:
+        return "It is transposed: a dense layer's weights are (inputs, outputs)."
+    if got[1] != shape[1]:
+        return f"This layer has {got[1]} units instead of {shape[1]}."
+    return f"This layer is fed {shape[0]:,} numbers for each example, not {got[0]:,}."
+
+
+class Comparison:
+    """A graph beside the reference's. `handed` tells if it was given the variables that `names` names."""
+
+    def __init__(
+        self, steps: Sequence[Step], right_steps: Sequence[Step], names: Sequence[str], handed: bool
+    ) -> None:
+        self.steps, self.names, self.handed = steps, names, handed
+        self.way = [step for step in right_steps if step.needed and step.type not in _REARRANGING]
+        # The last of the reference's values that the scores depend on, and the steps that hold it.
+        self.done = max(index for index in range(len(self.way)) if self._holding(index))
+        self.same = self._holding(self.done)
+        self.right, self.own = self.way[self.done + 1 :], self._onward()
+
+    def explain(self, error: str | None) -> str | None:
+        """`error` is what stopped the graph from being built to its end, if anything did."""
+        if not self.right:
+            extra = self.own and f"The last layer's output is right, but then comes {_a(self.own[0])}."
+            return f"{extra} Leave it out." if extra else None
+        fault = self._fault(error)
+        layer = self._layer(self.done + (not fault.startswith("after")))
+        return f"{f'Layer {layer}' if layer else 'Before the first layer'}: {fault}"
+
+    def _fault(self, error: str | None) -> str:
+        wanted, before = self.right[0], self._label(self.done)
+        idle = [r for r in self.right if any(not s.needed and _same(s, r) for s in self.steps)]
+        if wanted in idle:
+            verb = "is" if len(idle) == 1 else "are"
+            how = "what follows is fed" if self.own else "it returns"
+            return f"its {' and '.join(step.kind for step in idle)} {verb} never used: {how} {before}."
+        if wanted.kind == "bias" and any(self.steps[index].kind == "addition" for index in self.same):
+            return f"what is added in place of its bias{self._named(wanted)} is no trainable variable."
+        if not self.own:
+            return self._attempt(error) if error else f"{self._left_out(self.right)}: it returns {before}."
+        taken = self.own[0]
+        if taken.kind == wanted.kind:
+            return self._difference(taken, wanted)
+        if _reorders(taken, self.way[self.done]):
+            return f"the numbers of {before} are put in another order, by {_a(taken)}. Keep them as they are."
+        if taken.type not in WORDS:  # it may be part of another way to write the right step
+            tried = ", ".join(step.kind for step in self.own[:3])
+            return f"all is right up to {before}, but what follows ({tried}) gives no {wanted.kind} of it."
+        return self._misplaced(taken, wanted, whole=not error)
+
+    def _misplaced(self, taken: Step, wanted: Step, whole: bool) -> str:
+        own, right = (Counter(step.kind for step in steps) for steps in (self.own, self.right))
+        extra, lacking, before = own - right, right - own, self._label(self.done)
+        comes = f"after {before} comes {_a(taken)}{self._named(taken)}"
+        if taken.kind in extra:
+            replaced = [s for s in (self.right if whole else [wanted]) if s.kind in lacking]
+            if replaced and (taken.variables or not replaced[0].is_layer):
+                return f"{comes}, where {_a(replaced[0])} belongs."
+            return f"{comes}, which does not belong there. Leave it out."
+        if wanted.kind in lacking:
+            skipped = self.right[: [step.kind for step in self.right].index(taken.kind)]
+            return f"{self._left_out(skipped)}."
+        return f"its {self._term(wanted)} comes after the {self._term(taken)}, not before it."
+
+    def _difference(self, taken: Step, wanted: Step) -> str:
+        """Between two steps of one kind that are fed the same numbers."""
+        its, fed = f"its {wanted.kind}", self.steps[taken.inputs[0]].value
+        if wanted.kind == "matrix product" and fed is not None and fed.ndim != 2:
+            return self._not_flat(fed.shape)
+        if wanted.variables and not taken.variables:
+            return f"{its} uses no trainable variable, where it should use{self._named(wanted)}."
+        if self.handed and set(taken.variables) > set(wanted.variables):
+            return f"variables{self._named(taken)} are combined before {its}: is a bracket misplaced?"
+        if self.handed and taken.variables != wanted.variables:
+            return f"{its} uses the wrong variable{self._named(taken)}, not{self._named(wanted)}."
+        if taken.shapes and without_leading_ones(taken.shapes[0]) != wanted.shapes[0]:
+            own, right = (sum(step.is_layer for step in steps) for steps in (self.steps, self.way))
+            if own < right and taken.shapes[0][-1:] == self.way[-1].shapes[0]:
+                return f"it already gives the scores: {right} layers with weights are needed, not {own}."
+            if own > right and taken.shapes[0][:-1] == wanted.shapes[0][:-1]:
+                return f"a further layer is put in: {right} layers with weights are needed, not {own}."
+            return self._wrong_shape(taken.shapes[0])
+        settings = [
+            f"the {word} {got} instead of {asked}"
+            for setting, word in _SETTINGS.items()
+            if (got := taken.settings.get(setting)) and got != (asked := wanted.settings.get(setting, got))
+        ]
+        if len(settings) > 1 and "pool" in wanted.kind:  # there, either padding may do
+            settings = [text for text in settings if "padding" not in text]
+        if settings:
+            return f"{its} has {', and '.join(settings)}."
+        if taken.via:
+            return f"before {its} uses its variable, it puts that through {', '.join(taken.via)}."
+        if wanted.kind == "matrix product":
+            if taken.weights_first:
+                return "the factors of its matrix product are in the wrong order: the weights come second."
+            if fed is not None and fed.shape[1:] != wanted.shapes[0][:1]:
+                return self._not_flat(fed.shape)
+            if taken.value is None:
+                return "a factor of its matrix product is transposed. Neither should be."
+        if taken.value is not None and wanted.value is not None:
+            if wanted.kind == "scaling" and (divisor := self._divisor(taken)):
+                how = f"divides by {divisor:.5g}" if divisor > 1 else f"multiplies by {1 / divisor:.5g}"
+                return f"its scaling {how}, where it should divide by {self._divisor(wanted):.5g}."
+            if factor := common_factor(taken.value, wanted.value, 1e-5):
+                return f"what {its} gives is {describe_factor(factor)}."
+            if taken.value.shape != wanted.value.shape:
+                return f"{its} gives the shape {taken.value.shape} instead of {wanted.value.shape}."
+        return f"all is right up to {self._label(self.done)}; {its} is the first step that goes wrong."
+
+    def _attempt(self, error: str) -> str:
+        """The step that could not be built is in no graph, but its error has the operands' shapes."""
+        wanted, before = self.right[0], self._label(self.done)
+        start = f"all is right up to {before}. Next should come its {self._term(wanted)}"
+        found = re.search(r"(\w+): [^:]*got shapes \(([\w, ]*)\) and \(([\w, ]*)\)", error)
+        if not found:
+            return f"{start}."
+        first, second = (
+            tuple(int(size) if size.isdecimal() else None for size in re.findall(r"\w+", sizes))
+            for sizes in found.groups()[1:]
+        )
+        kind = WORDS.get(found[1], found[1]).replace("scaling", "elementwise product")
+        if kind == wanted.kind.replace("bias", "addition") and wanted.shapes:
+            fed_rightly = any(self.steps[index].shape == first for index in self.same)
+            if first == wanted.shapes[0] and any(self.steps[index].shape == second for index in self.same):
+                return f"the operands of its {kind} are in the wrong order: the weights come second."
+            if fed_rightly and kind == "matrix product" and first[1:] != wanted.shapes[0][:1]:
+                return self._not_flat(first)
+            if fed_rightly and not self.handed:
+                return self._wrong_shape(tuple(size or 0 for size in second))
+        return f"{start}, but it tries the {kind} of {self._operand(first)} and {self._operand(second)}."
+
+    def _operand(self, shape: tuple[int | None, ...]) -> str:
+        for step in self.way if self.handed else ():
+            if step.shapes and shape in (step.shapes[0], step.shapes[0][::-1]):
+                return "the transpose of " * (shape != step.shapes[0]) + self.names[step.variables[0]]
+        holding = [i for i in range(self.done + 1) for j in self._holding(i) if self.steps[j].shape == shape]
+        return self._label(holding[-1]) if holding else f"something of the shape {shape}"
+
+    def _not_flat(self, shape: tuple[int | None, ...]) -> str:
+        return (
+            f"a dense layer takes one row of {self.right[0].shapes[0][0]:,} numbers for each example, "
+            f"so flatten {self._label(self.done)} to that. It is fed the shape {shape}."
+        )
+
+    def _wrong_shape(self, got: Shape) -> str:
+        shape = self.right[0].shapes[0]
+        name = self.names[self.right[0].variables[0]]
+        return f"{name} should have the shape {shape}, not {got}. {explain_shape(got, shape)}"
+
+    def _left_out(self, steps: Sequence[Step]) -> str:
+        return f"its {' and '.join(map(self._term, steps))} {'is' if len(steps) == 1 else 'are'} left out"
+
+    def _holding(self, index: int) -> set[int]:
+        return {i for i, step in enumerate(self.steps) if step.needed and _same(step, self.way[index])}
+
+    def _onward(self) -> list[Step]:
+        """The steps from the last right value to the scores."""
+        behind = set(self.same)  # with the steps on the way to them: flattening may take several
+        for index in reversed(range(len(self.steps))):
+            behind.update(self.steps[index].inputs if index in behind else ())
+        chain: list[int] = []
+        for index, step in enumerate(self.steps):
+            if step.needed and index not in behind and set(chain[-1:] or self.same) & set(step.inputs):
+                chain.append(index)
+        return [self.steps[index] for index in chain if self.steps[index].type not in _REARRANGING]
+
+    def _divisor(self, step: Step) -> float | None:
+        before = self.way[self.done].value
+        factor = None if step.value is None or before is None else common_factor(step.value, before, 1e-5)
+        return factor and 1 / factor
+
+    def _layer(self, index: int) -> int:
+        return sum(step.is_layer for step in self.way[: index + 1])
+
+    def _label(self, index: int) -> str:
+        if not self._layer(index):
+            return "the scaled images" if index else "the images"
+        return f"layer {self._layer(index)}'s {self.way[index].kind}"
+
+    def _term(self, step: Step) -> str:
+        if step.kind == "scaling" and step is self.right[0]:
+            return f"scaling (a division by {self._divisor(step):.5g})"
+        return step.kind + self._named(step)
+
+    def _named(self, step: Step) -> str:
+        """Variables that a network makes are known only by their order, which a mistake may shift."""
+        known = [self.names[index] for index in step.variables if 0 <= index < len(self.names)]
+        return f" ({', '.join(known)})" if known and (self.handed or step in self.way) else ""
+
+
+def _same(step: Step, right: Step) -> bool:
+    """However the numbers are shaped. A matrix may also have its examples in columns."""
+    if step.value is None or right.value is None or step.value.size != right.value.size:
+        return False
+    rows = right.value.reshape(len(right.value), math.prod(right.value.shape[1:]))
+    return matches(step.value.ravel(), rows.ravel()) or matches(step.value.T, rows)
+
+
+def _reorders(step: Step, right: Step) -> bool:
+    return (
+        step.value is not None
+        and right.value is not None
+        and matches(np.sort(step.value, axis=None), np.sort(right.value, axis=None))
+    )
+
+
+def _a(step: Step) -> str:
+    if step.kind.endswith("ing"):
+        return step.kind
+    return f"{'an' if step.kind[:1] in 'aeiouE' else 'a'} {step.kind}"
