@@ -65,6 +65,7 @@ def target(refusal, *seeds, memory=8 * MB):
 
 
 def saved(path, data):
+    path.unlink(missing_ok=True)  # writing over a file waits for the disk
     path.write_bytes(data)
     return path
 
