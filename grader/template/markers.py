@@ -46,4 +46,6 @@ def _resembles_marker(line: str, is_code: bool) -> bool:
         return True
     comment = line.partition("#" if is_code else "<!--")[2]
     letters = re.sub(r"[^A-Z]", "", comment.upper()).removesuffix("NOPROMPT")
+    if not 5 < len(letters) < 24:  # too unlike in length, and difflib is slow
+        return False
     return bool(get_close_matches(letters, _SPELLINGS, cutoff=0.8))

@@ -9,10 +9,10 @@ import tfstyle as tf
 
 
 def three_layer_convnet(x: tf.Tensor, params: Sequence[tf.Variable]) -> tf.Tensor:
-    """Scores (N, C) for images x (N, height, width, channels).
+    """Scores (N, 10) for images x (N, 32, 32, 3). It must work for any N and any numbers of filters.
 
-    `params` is [conv_w1, conv_b1, conv_w2, conv_b2, fc_w, fc_b]; take all sizes from the arguments. Filters
-    have shape (height, width, input channels, number of filters), and each filter has one bias.
+    `params` is [conv_w1, conv_b1, conv_w2, conv_b2, fc_w, fc_b]. Filters have the shape
+    (height, width, input channels, number of filters), and each filter has one bias.
 
     The layers: convolution plus bias, ReLU, convolution plus bias, ReLU, flatten, multiply by fc_w and add
     fc_b. Convolutions have stride 1 and SAME padding. No pooling, and no ReLU or softmax on the scores.

@@ -9,9 +9,9 @@ import tfstyle as tf
 
 
 def two_layer_fc(x: tf.Tensor, params: Sequence[tf.Variable]) -> tf.Tensor:
-    """Scores (N, C) for images x (N, height, width, channels).
+    """Scores (N, 10) for images x (N, 32, 32, 3).
 
-    `params` is [w1 (D, H), w2 (H, C)], where D = height·width·channels; take all sizes from the arguments.
+    `params` is [w1 (3072, H), w2 (H, 10)]. It must work for any N and H.
     The layers: flatten, multiply by w1, ReLU, multiply by w2.
     No biases, and no ReLU or softmax on the scores.
     """

@@ -21,7 +21,6 @@ from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
 IMAGE = (32, 32, 3)
-_SMALL_IMAGE, _FEW_CLASSES = (9, 7, 2), 8  # the networks take all sizes from their arguments
 
 # Takes the place of a wrong `flatten`, so that the networks do not pay for it. It is for images only.
 _STAND_IN = b"""
@@ -124,8 +123,8 @@ class Architecture:
     notes: Mapping[graphs.Shape, str]  # where some wrong shapes come from
 
     def scores(self, trial: Trial) -> Passed:
-        rng, network = trial.rng(), graphs.Network(self.function, _SMALL_IMAGE, "params")
-        images = 8 * rng.standard_normal((3, *_SMALL_IMAGE), np.float32)
+        rng, network = trial.rng(), graphs.Network(self.function, IMAGE, "params")
+        images = 8 * rng.standard_normal((2, *IMAGE), np.float32)
         weights = graphs.random_weights(rng, self.small_shapes)
         with asked(trial) as student:
             try:
@@ -139,17 +138,15 @@ class Architecture:
                 raise
 
     def _fixed_size(self, student: LiveSolver) -> str | None:
-        for count, image, shapes, size in (
-            (64, _SMALL_IMAGE, self.small_shapes, "batches of 64"),
-            (1, IMAGE, self.usual_shapes, "the lab's own images and layers"),
+        for count, shapes, size in (
+            (64, self.small_shapes, "batches of 64"),
+            (1, self.usual_shapes, "the lab's own layers"),
         ):
-            images, weights = np.zeros((count, *image), bool), [np.zeros(s, bool) for s in shapes.values()]
+            images, weights = np.zeros((count, *IMAGE), bool), [np.zeros(s, bool) for s in shapes.values()]
             with contextlib.suppress(Failed):
                 got = student.ask(graph_probes.scores, self.function, "params", images, weights, False)
                 if as_array(got, self.function).shape[:1] == (count,):
-                    return (
-                        f"It works only for {size}: a size is hard-coded. Take all sizes from the arguments."
-                    )
+                    return f"It works only for {size}: a size is hard-coded. Take it from the arguments."
         return None
 
     def variables(self, trial: Trial) -> tuple[graphs.Variable, ...]:
@@ -194,18 +191,18 @@ class Architecture:
         return list(zip(names, found, strict=True))
 
 
-def _fc_shapes(image: graphs.Shape, hidden: int, classes: int) -> dict[str, graphs.Shape]:
-    return {"w1": (math.prod(image), hidden), "w2": (hidden, classes)}
+def _fc_shapes(hidden: int) -> dict[str, graphs.Shape]:
+    return {"w1": (math.prod(IMAGE), hidden), "w2": (hidden, 10)}
 
 
-def _cnn_shapes(image: graphs.Shape, first: int, second: int, classes: int) -> dict[str, graphs.Shape]:
+def _cnn_shapes(first: int, second: int) -> dict[str, graphs.Shape]:
     return {
-        "conv_w1": (5, 5, image[2], first),
+        "conv_w1": (5, 5, 3, first),
         "conv_b1": (first,),
         "conv_w2": (3, 3, first, second),
         "conv_b2": (second,),
-        "fc_w": (image[0] * image[1] * second, classes),
-        "fc_b": (classes,),
+        "fc_w": (32 * 32 * second, 10),
+        "fc_b": (10,),
     }
 
 
@@ -214,34 +211,11 @@ _FC_NOTES: dict[graphs.Shape, str] = {
     (28 * 28, 4000): "That is MNIST's size; these images are 32×32×3.",
 }
 _CNN_NOTES: dict[graphs.Shape, str] = {
-    (
-        side * side * filters,
-        10,
-    ): f"That is {side}×{side}×{filters}. With SAME padding, stride 1 and no pooling, "
-    "the maps stay 32×32, and the second layer makes 16 of them."
-    for side, filters in (
-        (1, 16),
-        (3, 16),
-        (8, 16),
-        (16, 16),
-        (26, 16),
-        (28, 16),
-        (30, 16),
-        (32, 3),
-        (32, 32),
-    )
+    (side * side * filters, 10): f"That is {side}×{side}×{filters}. With SAME padding, stride 1 and no "
+    "pooling, the maps stay 32×32, and the second layer makes 16 of them."
+    for side, filters in [(32, 3), (32, 32), *((side, 16) for side in (1, 3, 8, 16, 26, 28, 30))]
 }
-FC = Architecture(
-    "fc_nn.two_layer_fc",
-    _fc_shapes(IMAGE, 4000, 10),
-    _fc_shapes(_SMALL_IMAGE, 23, _FEW_CLASSES),
-    _fc_shapes(IMAGE, 23, 10),
-    _FC_NOTES,
-)
+FC = Architecture("fc_nn.two_layer_fc", _fc_shapes(4000), _fc_shapes(23), _fc_shapes(23), _FC_NOTES)
 CNN = Architecture(
-    "cnn.three_layer_convnet",
-    _cnn_shapes(IMAGE, 32, 16, 10),
-    _cnn_shapes(_SMALL_IMAGE, 6, 4, _FEW_CLASSES),
-    _cnn_shapes(IMAGE, 32, 16, 10),
-    _CNN_NOTES,
+    "cnn.three_layer_convnet", _cnn_shapes(32, 16), _cnn_shapes(6, 4), _cnn_shapes(32, 16), _CNN_NOTES
 )

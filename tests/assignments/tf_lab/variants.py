@@ -55,7 +55,7 @@ RIGHT = {
     ),
     "examples as columns": changed(
         fc_nn=[
-            ("util.flatten(x)", "tf.transpose(util.flatten(x))"),
+            ("util.flatten(x)", "tf.transpose(tf.reshape(x, [-1, 3072]))"),
             ("tf.matmul(x, w1)", "tf.matmul(w1, x, transpose_a=True)"),
             ("tf.matmul(h, w2)", "tf.matmul(h, w2, transpose_a=True)"),
             ("return [w1, w2]", "return w1, w2"),
@@ -375,8 +375,8 @@ FAMILIES = [
             "[None, 3072]")),
     mistake(UTIL, "two sizes multiplied", "forward.flatten", "axes [1, 2] alone",
             ("(N, -1)", "(-1, x.shape[1] * x.shape[2])")),
-    mistake(FC, "3072 in the network", "forward.fc", "hard-coded", ("util.flatten(x)",
-            "tf.reshape(x, [-1, 3072])")),
+    mistake(FC, "64 in the network", "forward.fc", "hard-coded", ("util.flatten(x)",
+            "tf.reshape(x, [64, -1])")),
     mistake(FC, "w1 twice", "forward.fc", "of layer 1's ReLU and w1", ("matmul(h, w2)", "matmul(h, w1)")),
     mistake(CNN, "channels first", "forward.cnn", "another order",
             ("flatten(h2)", "flatten(tf.transpose(h2, [0, 3, 1, 2]))")),
