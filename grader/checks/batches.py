@@ -6,7 +6,7 @@ The contract: a step is one update; an epoch uses every row once and keeps its s
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import numpy as np
 
@@ -43,6 +43,7 @@ Record = Callable[[Settings], Sequence[Update]]
 _EVEN, _RAGGED = Settings(), Settings(count=23)
 _SHUFFLED = replace(_EVEN, shuffle=True)
 _NO_EPOCH = "no epoch is finished"
+_ONE_UPDATE = "It makes only one update: is the `return` inside the loop, or the update outside it?"
 
 
 def expect_batches(record: Record) -> Passed:
@@ -81,10 +82,15 @@ def expect_order(record: Record) -> Passed:
     """Rows that are left out or repeated are the batches' mistake, as long as the rest are in order."""
     plain = _an_epoch_or_more(record, _EVEN)
     rows = [row for update in plain for row in update.rows]
-    if rows[0] != 0 or any(update.rows != sorted(update.rows) for update in plain):
+    # A batch may run over the end of the data, and go on at its start.
+    steps = [(b - a) % _EVEN.count for update in plain for a, b in pairwise(update.rows)]
+    starts = [update.rows[0] for update in plain if update.rows][: len(_EVEN.sizes) - 1]
+    if set(steps) - {1} or starts != sorted(starts):
         raise Failed(
             f"{_EVEN}, the examples should come in the data's order. The first rows are {rows[:10]}.",
-            "It reorders the examples even when `shuffle` is False.",
+            "The test of `shuffle` is the wrong way round."
+            if _epochs(record(_SHUFFLED), _SHUFFLED)[:1] == [list(range(_EVEN.count))]
+            else "It reorders the examples, or picks them at random, even when `shuffle` is False.",
         )
     updates = [update for update in _an_epoch_or_more(record, _SHUFFLED) if update.rows]
     batches = [frozenset(update.rows) for update in updates]
@@ -94,12 +100,14 @@ def expect_order(record: Record) -> Passed:
     }:
         raise Failed(
             f"{_SHUFFLED}, the batches are those of shuffle=False. The first rows are {first}.",
-            "The examples are not shuffled."
+            "The examples are not shuffled: `shuffle` is ignored, or the shuffled order is not used."
             if first == rows[: _EVEN.count]
             else "Only the order of the batches is shuffled, not the examples among them.",
         )
     epochs = _epochs(updates, _SHUFFLED)
-    if epochs and epochs[0] == sorted(epochs[0]):
+    if len(set(batches)) == 1:
+        return Passed()  # always the same batch, which is the batches' mistake
+    if epochs and epochs[0] == list(range(_EVEN.count)):
         raise Failed(f"{_SHUFFLED}, the first epoch is in the data's order.", "Shuffle before it, not after.")
     if len(set(map(tuple, epochs))) < len(epochs):
         raise Failed(
@@ -122,16 +130,37 @@ def expect_steps(record: Record, argument: str = "num_steps") -> Passed:
                 asked * epoch: f"{argument} counts epochs here, but should count updates.",
                 asked + 1: "It makes one update too many.",
                 asked - 1: "It makes one update too few.",
+                1: _ONE_UPDATE,
                 epoch: "It stops after one epoch.",
-                asked // epoch * epoch: "It makes only whole epochs, and leaves out the last steps.",
+                2 * asked: "It makes two updates for each step.",
+                asked * settings.batch_size: "It makes an update for each example, not for each batch.",
+                asked // settings.batch_size: f"{argument} counts examples here, but should count updates.",
+                asked // epoch * epoch: "It makes only whole epochs, and leaves out the last steps."
+                if _makes_whole_epochs(record)
+                else "A step at the end of each epoch is counted, but makes no update.",
                 -(-asked // epoch) * epoch: "It finishes the epoch, where it should stop in the middle.",
             }
+            if made > asked + 1 and all(update.rows[:1] == [0] for update in record(settings)[asked:]):
+                causes[made] = "Later epochs still start: `break` leaves only the loop over the batches."
+            if made > 20 * asked:
+                causes[made] = "It never stops: the step counter is reset, not advanced, or not checked."
             raise Failed(
                 f"{settings}, {argument}={asked} made {made} updates.",
-                causes.get(made) if asked == 10 else None,
+                causes.get(made) if asked == 10 else _explain_steps(settings),
                 cause=_NO_EPOCH if made < epoch else None,
             )
     return Passed()
+
+
+def _makes_whole_epochs(record: Record) -> bool:
+    return len(record(replace(_EVEN, steps=3))) == 0
+
+
+def _explain_steps(settings: Settings) -> str | None:
+    """The count was right on other settings."""
+    if settings.count == _RAGGED.count:
+        return "The count is wrong only with a short last batch: that batch is a step like any other."
+    return "The count is wrong only with `shuffle`." if settings.shuffle else None
 
 
 def expect_rate(record: Record) -> Passed:
@@ -150,10 +179,15 @@ def expect_rate(record: Record) -> Passed:
 
 
 def _an_epoch_or_more(record: Record, settings: Settings) -> Sequence[Update]:
-    updates = record(settings)
+    updates = record(settings)[: settings.steps]  # any more are the steps' mistake
     if len(updates) < settings.count // settings.batch_size or not updates or not updates[0].rows:
         message = f"{settings}, {settings.steps} steps made {len(updates)} updates, and no whole epoch."
-        raise Failed(message, cause=_NO_EPOCH)
+        if updates and not updates[0].rows:
+            raise Failed(
+                f"{settings}, the first batch is empty.", "Its slice ends where it starts.", cause=_NO_EPOCH
+            )
+        few = _ONE_UPDATE if len(updates) == 1 else "It stops too early, or counts other things than updates."
+        raise Failed(message, few if updates else "No update reaches the model's weights.", cause=_NO_EPOCH)
     return updates
 
 
@@ -164,14 +198,35 @@ def _epochs(updates: Sequence[Update], settings: Settings) -> list[list[int]]:
 
 
 def _explain_sizes(updates: Sequence[Update], settings: Settings) -> str | None:
-    sizes = {len(update.rows) for update in updates}
+    sizes, size = [len(update.rows) for update in updates], settings.batch_size
     used = {row for update in updates for row in update.rows}
+    epoch = len(settings.sizes)
+    if sizes[:2] == [size, 0]:
+        return "Later batches are empty: the slice ends at batch_size, not at start + batch_size."
+    if sizes[epoch:] and not any(sizes[epoch:]):
+        return "After the first epoch the batches are empty: the position never goes back to the start."
     if 0 in sizes:
-        return "Some batches are empty: a batch starts at or past the end of the data."
-    if sizes == {settings.count}:
+        return "Some batches are empty: a batch starts at the end of the data, or ends before it starts."
+    if set(sizes) == {settings.count}:
         return "Every step uses the whole data set."
-    if sizes != {settings.batch_size}:
-        return f"batch_size is ignored: every batch has {min(sizes)} rows." if len(sizes) == 1 else None
+    if sizes[0] == size + 1 or sizes[0] == size - 1:
+        return f"Each batch has a row too {'many' if sizes[0] > size else 'few'}: a slice excludes its end."
+    if sizes[:2] == [size, 2 * size]:
+        return "The batches grow: their end advances, and their start does not."
+    if used == {0, 1}:
+        return "Only the first two examples are used: len(data) counts a dict's keys, not the examples."
+    if sizes[0] != size:
+        return f"batch_size is ignored or misused: the first batch has {sizes[0]} rows."
+    if sizes[: epoch - 1] == settings.sizes[:-1] and sizes[epoch - 1 : epoch] == [settings.sizes[-1] - 1]:
+        return "The last example is never used: a slice excludes its end."
+    if size + settings.sizes[-1] in sizes:
+        return "The examples left over are joined to the last full batch. They are a batch of their own."
+    if sum(sizes[:epoch]) == settings.count and np.ptp(sizes[:epoch]) == 1:
+        return "The data is split into equal parts. Every batch but the last must have batch_size rows."
+    if set(sizes) != {size}:
+        if sizes[:epoch] == settings.sizes:
+            return "The first epoch is right, but the next does not start again from the first row."
+        return None
     if settings.shuffle:
         return "With `shuffle`, the short last batch of each epoch is dropped or filled up."
     if used == set(range(sum(settings.sizes[:-1]))):
@@ -180,10 +235,34 @@ def _explain_sizes(updates: Sequence[Update], settings: Settings) -> str | None:
 
 
 def _explain_rows(updates: Sequence[Update], settings: Settings) -> str | None:
-    if all(update.rows == updates[0].rows for update in updates):
-        return "Every step uses the same batch."
-    if not settings.shuffle and [update.rows[0] for update in updates[:3]] == [0, 1, 2]:
-        return "Each batch starts one row after the last one, not one batch after it."
-    if len({frozenset(update.rows) for update in updates}) > 2 * len(settings.sizes):
-        return "Each batch is drawn at random by itself, so an epoch repeats some examples and misses others."
+    size, epoch = settings.batch_size, len(settings.sizes)
+    if all(set(update.rows) == set(updates[0].rows) for update in updates):
+        if set(updates[0].rows) == set(range(settings.count - size, settings.count)):
+            return "Every step uses the same batch, the last: is the update outside the loop over batches?"
+        return "Every step uses the same batch: the position in the data does not advance."
+    if not settings.shuffle and all(np.ptp(update.rows) == size - 1 for update in updates):
+        starts = [update.rows[0] for update in updates]
+        if starts[:3] == [0, 1, 2]:
+            return "Each batch starts one row after the last one, not one batch after it."
+        if starts[0] == size:
+            return "The first batch is skipped: the position advances before the batch is taken."
+        if settings.count - size not in starts and starts[epoch - 1] == 0:
+            return "The last batch of each epoch is skipped: it starts again one batch too early."
+        if starts[:epoch] == list(range(0, settings.count, size)):
+            return "The first epoch is right, but the next does not go through the data from its first row."
+        return f"The batches start at the rows {starts[:6]}, not one batch after another."
+    last = {row for update in updates[-epoch:] for row in update.rows}
+    first = {row for update in updates[:epoch] for row in update.rows}
+    if settings.shuffle and last <= first and len(updates) > 2 * epoch:
+        return (
+            "The shuffle overwrites examples with copies of others, as random.shuffle or a swap of rows does "
+            "to an array. Shuffle the row numbers."
+        )
+    if any(len(set(update.rows)) < len(update.rows) for update in updates):
+        return "The rows are drawn at random with replacement, so an epoch repeats some and misses others."
+    if len({frozenset(update.rows) for update in updates}) > 2 * epoch:
+        return (
+            "Each batch is drawn at random by itself, or after a shuffle of its own, so an epoch repeats "
+            "some examples and misses others. Shuffle once for each epoch."
+        )
     return None

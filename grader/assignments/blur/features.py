@@ -1,14 +1,16 @@
 """Judges the mean image and the three kinds of features."""
 
+import contextlib
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from grader.assignments.blur import centring, probes
 from grader.assignments.blur.files import pixel_type
 from grader.checks.answers import as_array, as_dict
 from grader.checks.diagnosis import Clues, common_factor, matches
+from grader.checks.hints import hints
 from grader.checks.values import expect_close
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
@@ -18,11 +20,20 @@ _PREPROCESS = f"{TOOLS}.preprocess_data"
 _LABELS = np.array([1, -1, -1, 1, -1])
 _N = len(_LABELS)
 _SIZES = {"N": _N}
-_EACH_ITS_OWN = "a mean for each image, over its pixels, where it should be each pixel's mean over the images"
+_HINTS = {
+    r"Cannot cast ufunc": "The pixels are bytes, and `/=`, `-=` or `+=` cannot put fractions into them.",
+    r"raised .*'dict'": "`data` is a dict, and so is what remove_data_mean returns. Its images are 'image'.",
+    r"raised IndexError: only integers": "These functions take the dict `data`, not its array of images.",
+    r"expected a dict .* got an array": "It returns the images alone. Return the dict, with its labels.",
+    r"cannot reshape array of size 3920": f"A size in the reshape is fixed or wrong. Here N = {_N}.",
+    r"from shape \(784,\) into shape \(28,28\)": "A flat image does not fit back into the (N, 28, 28) array.",
+}
 
 
 def _images(trial: Trial) -> np.ndarray:
-    return trial.rng("images").integers(0, 256, (_N, 28, 28), dtype=np.uint8)
+    """Each has a range of its own, so that scaling by the darkest or brightest pixel shows."""
+    steps = 7 * np.arange(_N)[:, None, None]
+    return trial.rng("images").integers(10 + steps, 240 - steps, (_N, 28, 28)).astype(np.uint8)
 
 
 def _data(images: np.ndarray, labels: np.ndarray = _LABELS) -> dict[str, np.ndarray]:
@@ -36,45 +47,92 @@ def _images_in(answer: Any, name: str, labels: np.ndarray = _LABELS) -> np.ndarr
     return as_array(data["image"], "'image'")
 
 
+def _also_as_read(trial: Trial, judge: Callable[[np.ndarray], Passed]) -> Passed:
+    """On floats, and on the pixels as this student's reader gives them."""
+    judge(_images(trial).astype(float))
+    try:
+        return judge(_images(trial).astype(pixel_type(trial)))
+    except Failed as failure:
+        failure.diagnosis = failure.cause = (
+            f"It is right for floats, but your read_dataset gives {pixel_type(trial)}, and values are "
+            "kept in that type, which overflows and holds no fractions. Convert to float first."
+        )
+        raise
+
+
+@hints(_HINTS)
 def mean_image(trial: Trial) -> Passed:
-    images = _images(trial).astype(float)
-    expected = trial.reference.ask(f"{TOOLS}.compute_image_mean", _data(images))
-    got = as_array(trial.student.ask(f"{TOOLS}.compute_image_mean", _data(images)), "compute_image_mean")
+    name, images = "compute_image_mean", _images(trial).astype(float)
+    expected = trial.reference.ask(f"{TOOLS}.{name}", _data(images))
     each = images.mean(axis=(1, 2), keepdims=True)
-    lookalikes = {
-        f"It is {_EACH_ITS_OWN}.": each if got.ndim == 3 else each.ravel(),
-        "It is one mean of all pixels, where each pixel needs its own.": images.mean(),
-        "It averages along each image's columns, not over the examples.": images.mean(axis=1),
-        "It averages along each image's rows, not over the examples.": images.mean(axis=2),
-    }
-    clues = Clues(_SIZES, {_N: "it is a sum, not a mean"}, lookalikes)
-    return expect_close(got, expected, "compute_image_mean", clues)
+
+    def judge(given: np.ndarray) -> Passed:
+        got = as_array(trial.student.ask(f"{TOOLS}.{name}", _data(given)), name)
+        lookalikes = {
+            f"It is {centring.EACH_ITS_OWN}.": each if got.ndim == 3 else each.ravel(),
+            "It is one mean of all pixels, where each pixel needs its own.": images.mean(),
+            "It averages along each image's columns, not over the examples.": images.mean(axis=1),
+            "It averages along each image's rows, not over the examples.": images.mean(axis=2),
+            "It averages over the rows too, not only over the examples.": expected.mean(axis=0),
+            "It averages over the columns too, not only over the examples.": expected.mean(axis=1),
+            "It is flattened. The mean image has the shape of one example.": expected.ravel(),
+            "It is the median, not the mean.": lambda: np.sort(images, axis=0)[_N // 2],
+            "It is rounded to whole numbers.": expected.round(),
+            "Only the last image counts: the images are not added up.": images[-1] / _N,
+            "The last image is left out of the sum.": expected - images[-1] / _N,
+            "The first image is left out of the sum.": expected - images[0] / _N,
+            "The first image is counted twice.": expected + images[0] / _N,
+        }
+        factors = {
+            _N: "it is a sum, not a mean",
+            _N / 2: "it divides by len(data), the number of keys in the dict, not of images",
+            _N / (_N - 1): "it divides by N − 1, not by N",
+            1 / 255: "scaling is preprocess_data's job",
+            **dict.fromkeys((_N / 28, _N / 784), "it divides by a size of the image, not by N"),
+        }
+        return expect_close(got, expected, name, Clues(_SIZES, factors, lookalikes))
+
+    return _also_as_read(trial, judge)
 
 
+def _is_right_with_stand_ins(trial: Trial, name: str, *arguments: str) -> Callable[[], bool]:
+    """Whether `name` is right when the functions before it are replaced: their mistakes are paid for."""
+    question: tuple[Any, ...] = (probes.with_stand_ins, name, _data(_images(trial).astype(float)), *arguments)
+    expected = trial.reference.later(*question)
+
+    def is_right() -> bool:
+        if trial.first_failed("data.mean", "data.remove_mean"):
+            with contextlib.suppress(Failed):
+                return matches(_images_in(trial.student.ask(*question), name), expected()["image"])
+        return False
+
+    return is_right
+
+
+@hints(_HINTS)
 def mean_removed(trial: Trial) -> Passed:
-    images = _images(trial).astype(float)
-    expected = trial.reference.ask(f"{TOOLS}.remove_data_mean", _data(images))["image"]
-    got = _images_in(trial.student.ask(f"{TOOLS}.remove_data_mean", _data(images)), "remove_data_mean")
-    if trial.first_failed("data.mean") and not matches(got, images) and _alike_but_for_means(got, expected):
+    name, images = "remove_data_mean", _images(trial).astype(float)
+    expected = trial.reference.ask(f"{TOOLS}.{name}", _data(images))["image"]
+    if _is_right_with_stand_ins(trial, name)():
         return Passed("It removes your own mean, which is not the one asked for.")
-    lookalikes = {
-        **_wrong_centrings(lambda: images),
-        "The mean is added, not subtracted.": 2 * images - expected,
-    }
-    return expect_close(got, expected, "remove_data_mean", Clues(_SIZES, lookalikes=lookalikes))
 
+    def judge(given: np.ndarray) -> Passed:
+        got = _images_in(trial.student.ask(f"{TOOLS}.{name}", _data(given)), name)
+        if (
+            trial.first_failed("data.mean")
+            and not matches(got, images)
+            and _alike_but_for_means(got, expected)
+        ):
+            return Passed("It removes your own mean, which is not the one asked for.")
+        factors = {-1: "the images are subtracted from the mean", 1 / 255: "scaling is preprocess_data's job"}
+        clues = Clues(_SIZES, factors, {"It flattens the images too.": expected.reshape(_N, -1)})
+        try:
+            return expect_close(got, expected, name, clues)
+        except Failed as failure:
+            failure.diagnosis = centring.fit(got, {"": images}, images / 255, clues) or failure.diagnosis
+            raise
 
-def _wrong_centrings(plain: Callable[[], np.ndarray]) -> dict[str, Callable[[], np.ndarray]]:
-    def by_image() -> np.ndarray:
-        return plain() - plain().mean(axis=tuple(range(1, plain().ndim)), keepdims=True)
-
-    return {
-        "The mean image is not removed.": plain,
-        f"It removes {_EACH_ITS_OWN}.": by_image,
-        "It removes one mean of all pixels, where each pixel needs its own.": lambda: (
-            plain() - plain().mean()
-        ),
-    }
+    return _also_as_read(trial, judge)
 
 
 def _alike_but_for_means(got: np.ndarray, expected: np.ndarray) -> bool:
@@ -95,59 +153,56 @@ def _right(trial: Trial, method: str) -> np.ndarray:
     return np.asarray(trial.reference.ask(_PREPROCESS, _data(_images(trial)), method)["image"])
 
 
+@hints(_HINTS)
 def standard(trial: Trial, method: str) -> Passed:
     images = _images(trial)
-    expected, raw = _right(trial, method), _right(trial, "raw")
+    expected, raw, pixels = _right(trial, method), _right(trial, "raw"), images / 255
     # With its negative beside each image, the mean is zero: the features come out uncentred.
     both = _data(np.concatenate([images, -images.astype(np.int16)]), np.tile(_LABELS, 2))
-    balanced = trial.reference.later(_PREPROCESS, both, method)
+    balanced = trial.reference.later(_PREPROCESS, both, "default")
+    paid_for = Passed("It is right but for the mean, which has a check of its own.")
+    if _is_right_with_stand_ins(trial, "preprocess_data", method)():
+        return paid_for
     got = _own(trial, method, images)
-
     if method == "default" and trial.first_failed("data.raw"):
         expected = expected * _scale_of_raw(trial, raw)
     if trial.first_failed("data.mean", "data.remove_mean") and _alike_but_for_means(got, expected):
-        return Passed("It is right but for the mean, which has a check of its own.")
+        return paid_for
 
-    def experiments() -> str | None:
-        other = np.concatenate([images[:1][:, ::-1], images[1:]])
-        changed = _own(trial, method, other)
-        if changed.shape == got.shape and not matches(changed[1] - changed[3], got[1] - got[3]):
-            return "An example's features depend on the example next to it: filter each image by itself."
-        if not matches(_own(trial, method, 255 - images), -got, 0.01):
-            return "It is not linear in the pixels: look for another filter, an absolute value or integers."
-        return None
-
-    lookalikes: dict[str, Any] = {
-        **_wrong_centrings(cache(lambda: balanced()["image"][:_N])),
-        "The images are not flattened.": expected.reshape(_N, 28, 28),
-        "Each image is flattened column by column, not row by row.": (
-            expected.reshape(_N, 28, 28).swapaxes(1, 2).reshape(_N, -1)
-        ),
+    squares = expected.reshape(images.shape)
+    lookalikes = {
+        "The images are not flattened: is the result of the reshape kept?": squares,
+        "Each image is flattened column by column, not row by row.": squares.swapaxes(1, 2).reshape(_N, -1),
+        "The whole stack is flattened into one vector. Each image needs a row.": expected.ravel(),
+        "A column of ones is appended. That is forward's job.": np.c_[expected, np.ones(_N)],
+        "The sizes in the reshape are swapped: each image is a row.": expected.reshape(-1, _N),
     }
-    factors = {255: "the pixels are not divided by 255", 255 / 256: "the divisor is 255, not 256"}
+    factors = {
+        255: "the pixels are not divided by 255",
+        255**2: "the pixels are multiplied by 255, not divided",
+        255 / 256: "the divisor is 255, not 256",
+        255 / int(images.max()): "it divides by the largest pixel, not by 255",
+        255 / int(np.ptp(images)): "it divides by the pixels' range, not by 255",
+        1 / 255: "the pixels are divided by 255 twice",
+    }
     if method == "default":
-        lookalikes |= _filter_mistakes(expected, raw)
-        factors[1 / 255] = "skimage scales integer pixels by itself, so these are divided by 255 twice"
+        factors[1 / 255] += ", perhaps once by skimage, which scales integer pixels by itself"
         factors[-1] = "skimage's Laplacian is minus SciPy's"
-    clues = Clues(_SIZES, factors, lookalikes, experiments=experiments)
-    return expect_close(got, expected, f"The '{method}' features", clues)
-
-
-def _filter_mistakes(expected: np.ndarray, raw: np.ndarray) -> dict[str, np.ndarray]:
-    across, along = (
-        -np.diff(np.pad(raw, widths, "edge"), 2, axis)
-        for axis, widths in enumerate(([(1, 1), (0, 0)], [(0, 0), (1, 1)]))
-    )
-    return {
-        "These are the raw features: the Laplacian is not taken, or its result is discarded.": raw,
-        "The Laplacian is taken of the whole stack, and so across examples. Filter each image by itself.": (
-            expected + across
-        ),
-        "The Laplacian is taken after flattening, and across examples. Filter each 28×28 image.": (
-            along + across
-        ),
-        "The Laplacian is taken of each image after flattening it, not before.": along,
-    }
+    clues = Clues(_SIZES, factors, lookalikes)
+    try:
+        return expect_close(got, expected, f"The '{method}' features", clues)
+    except Failed as failure:
+        if failure.diagnosis not in lookalikes and np.isfinite(got).all():
+            filters = centring.raw_filters if method == "raw" else centring.default_filters
+            filtered = balanced()["image"][:_N].reshape(images.shape)
+            known = trial.results["data.raw"].diagnosis if trial.first_failed("data.raw") else None
+            found = centring.fit(got, filters(pixels, filtered), pixels, clues, known)
+            with contextlib.suppress(Failed):
+                if not (found or (failure.diagnosis or "").startswith("The right values")):
+                    found = centring.observe(lambda other: _own(trial, method, other), images, expected)
+            failure.diagnosis = found or failure.diagnosis
+        failure.cause = failure.diagnosis
+        raise
 
 
 def _scale_of_raw(trial: Trial, raw: np.ndarray) -> float:
@@ -158,12 +213,24 @@ def _scale_of_raw(trial: Trial, raw: np.ndarray) -> float:
         return 1.0
 
 
+@hints(_HINTS)
 def custom(trial: Trial) -> Passed:
     """How good they are is measured by training. Here they only have to be features, and new ones."""
     images, known = _images(trial), {method: _right(trial, method) for method in ("raw", "default")}
-    got = _own(trial, "custom", images)
+
+    def own(labels: np.ndarray) -> np.ndarray:
+        if not trial.first_failed("data.mean", "data.remove_mean"):
+            return _own(trial, "custom", images, labels)
+        data = _data(images.astype(pixel_type(trial)), labels)
+        answer = trial.student.ask(probes.with_stand_ins, "preprocess_data", data, "custom")
+        return _images_in(answer, "preprocess_data", labels)
+
+    got = own(_LABELS)
     if got.ndim != 2 or len(got) != _N or not got.size:
-        raise Failed(f"The 'custom' features of {_N} images should be ({_N}, ndims); they are {got.shape}.")
+        raise Failed(
+            f"The 'custom' features of {_N} images should be ({_N}, ndims); they are {got.shape}.",
+            "They are not flattened into one row for each image.",
+        )
     if not np.isfinite(got).all():
         raise Failed("Some 'custom' features are NaN or infinite.")
     if not np.ptp(got, axis=0).any():
@@ -171,7 +238,7 @@ def custom(trial: Trial) -> Passed:
     for method, features in known.items():
         if got.shape == features.shape and common_factor(np.diff(got, axis=0), np.diff(features, axis=0)):
             raise Failed(f"Not attempted: the 'custom' features are the '{method}' ones.")
-    if not matches(_own(trial, "custom", images, -_LABELS), got):
+    if not matches(own(-_LABELS), got):
         raise Failed(
             "With other labels, the same images get other 'custom' features.",
             "Features must come from the images alone: the test split has no labels.",

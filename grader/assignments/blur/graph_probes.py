@@ -32,7 +32,7 @@ def _model(
     """Only the method `own` is the student's. The stand-in's score is the first feature."""
     tf = _engine()
     methods = {
-        "initial_weights": lambda _: tf.constant(w[:, None], tf.float32),
+        "initial_weights": lambda _: tf.zeros([len(w), 1]),  # not `w`, so that starting afresh shows
         "forward": lambda _, x: x[:, :1],
         "loss": lambda _, f, y: tf.reduce_mean(tf.abs(f[:, 0] - 2 * y)),
         "predict": lambda _, f: tf.sign(f[:, 0]),
@@ -72,6 +72,10 @@ def loss(code: Code, kind: str, w: np.ndarray, x: np.ndarray, y: np.ndarray, f: 
         return _value(model, model.loss_tensor, feed)
 
 
+def each_loss(code: Code, kind: str, w: np.ndarray, x: np.ndarray, y: np.ndarray, f: np.ndarray) -> Any:
+    return np.array([loss(code, kind, w, x[[row]], y[[row]], f[[row]]) for row in range(len(y))])
+
+
 def _value(model: Any, tensor: Any, feed: dict[Any, Any]) -> Any:
     return None if tensor is None else model.session.run(tensor, feed)
 
@@ -107,7 +111,7 @@ def _recording_model(code: Code, kind: str, slope: np.ndarray, log: list[Any], *
 
         def recording_run(fetches: Any, feed_dict: Any = None, **options: Any) -> Any:
             nonlocal before
-            if len(log) == _MOST_UPDATES:
+            if len(log) == _MOST_UPDATES and feed_dict:
                 raise _Enough
             fetched = run(fetches, feed_dict, **options)
             after = np.array(run(model.w), float).ravel()
@@ -126,6 +130,7 @@ def update(code: Code, kind: str, loop: str, slope: np.ndarray, data: Data, rate
     log: list[Any] = []
     with _recording_model(code, kind, slope, log) as model:
         code(f"{loop}.update_step")(data["image"], data["label"], model, rate)
+        model.session.run(model.w)  # the session must still be open
     return log
 
 
@@ -151,6 +156,7 @@ def train(
             returned = model
         finally:
             names.update(own)
+        model.session.run(model.w)  # the session must still be open
     return {"updates": log, "returned": returned is model}
 
 
@@ -159,4 +165,5 @@ def evaluate(code: Code, kind: str, loop: str, data: Data, in_a_column: bool) ->
     log: list[Any] = []
     shaped = {"predict": lambda _, f: _engine().sign(f)} if in_a_column else {}
     with _recording_model(code, kind, np.ones(data["image"].shape[1] + 1), log, **shaped) as model:
-        return {"answer": code(f"{loop}.eval_model")(data, model), "moved": bool(log)}
+        answer = code(f"{loop}.eval_model")(data, model)
+        return {"answer": answer, "moved": bool(np.any(model.session.run(model.w) != 1))}

@@ -1,9 +1,10 @@
-"""Judges the first weights, the scores, the predictions, the losses and their gradients.
+"""Judges the first weights, the scores, the predictions and the descent operation.
 
 Students get this file with their self-check, so what a mistake would give is not computed here: the
 reference is asked, with inputs changed so that it has the same effect.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,16 +12,25 @@ import numpy as np
 
 from grader.assignments.blur import graph_probes, probes
 from grader.assignments.blur.halves import GRAPHS, MODELS, NUMPY, Half
-from grader.checks.answers import as_array, as_number
-from grader.checks.diagnosis import Clues, common_factor, explain, matches
+from grader.checks.answers import as_array
+from grader.checks.diagnosis import Clues, common_factor, matches
+from grader.checks.hints import clashing_sizes, hints
 from grader.checks.values import expect_close
-from grader.solvers.base import Solver
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
 PIXELS = 784
 _HARD_CODED = "784 is hard-coded: it works with that many features only. Use `ndims`."
 HUGE = 1024.0  # weights this large show a penalty however small its coefficient
+ELEMENTWISE = {
+    r"truth value of an array|neither true nor false": "`if`, `and` and Python's `max` take one number, not "
+    "a whole batch. Use `where` or `maximum`, which go entry by entry.",
+    r"only integer scalar arrays can be converted": "`np.max` takes an axis as its second argument. "
+    "`np.maximum` compares entry by entry.",
+    r"arrays can be converted to Python scalars": "`float`, `int` or `math` is given a whole batch: a mean "
+    "is missing, or NumPy's own function is needed.",
+    r"ufunc 'bitwise_xor'": "`^` is not a power in Python. Write `**`.",
+}
 # The mean, the deviation and the range of each kind of first weights.
 _STARTS = {
     "zeros": (0, 0, 0, 0),
@@ -40,6 +50,10 @@ class Case:
     @property
     def sizes(self) -> dict[str, int]:
         return {"N": len(self.x), "ndims": self.x.shape[1]}
+
+    @property
+    def with_ones(self) -> np.ndarray:
+        return np.insert(self.x, self.x.shape[1], 1, axis=1)
 
     def idle(self, weight: float) -> "Case":
         """No feature is on, so only a penalty can notice the weights between the first and the last."""
@@ -62,28 +76,62 @@ def fresh_cases(trial: Trial) -> list[Case]:
     return cases
 
 
+@hints({r"has no attribute 'w'": "The weights are not stored in `self.w`."})
 def first_weights(trial: Trial, half: Half) -> Passed:
     ndims = 1999
     shape = (ndims + 1, 1) if half is GRAPHS else (ndims + 1,)
-    for start, (mean, deviation, low, high) in list(_STARTS.items())[: 4 if half is GRAPHS else 3]:
+    for start in list(_STARTS)[: 4 if half is GRAPHS else 3]:
         w = as_array(trial.student.ask(half.probes.first_weights, half.model(), ndims, start), "w")
         if w.shape != shape:
-            causes = {ndims: "There is no entry for the bias.", PIXELS + 1: _HARD_CODED}
+            cause = {
+                ndims: "There is no entry for the bias.",
+                ndims + 1: "It must be a column." if half is GRAPHS else "It must be a flat vector.",
+                ndims + 2: "The bias is counted twice.",
+                PIXELS + 1: _HARD_CODED,
+                1: "It is one number: the size is not given, or is taken for another argument.",
+            }.get(w.size)
             message = f"With ndims={ndims} and '{start}', w should have the shape {shape}; it has {w.shape}."
-            raise Failed(message, causes.get(w.size), cause=causes.get(w.size))
-        # Six standard errors: no right draw is further off.
-        errors = np.abs([w.mean() - mean, w.std() - deviation])
-        if not (errors.max() <= 6 * deviation / ndims**0.5 and low <= w.min() and w.max() <= high):
-            causes_of_values = {
-                "The bias starts like every other weight.": not deviation and (w[:-1] == mean).all(),
-                "That is a standard normal.": abs(w.mean()) < 0.1 and abs(w.std() - 1) < 0.1,
-            }
+            raise Failed(message, cause, cause=cause)
+        if not _is_drawn(w, *_STARTS[start]):
             raise Failed(
-                f"'{start}' should give a mean of {mean} and a deviation of {deviation:.2g}. It gave "
-                f"{w.mean():.3g} and {w.std():.3g}, from {w.min():.3g} to {w.max():.3g}.",
-                next((text for text, fits in causes_of_values.items() if fits), None),
+                "'{}' should give a mean of {} and a deviation of {:.2g}. ".format(start, *_STARTS[start])
+                + f"It gave {w.mean():.3g} and {w.std():.3g}, from {w.min():.3g} to {w.max():.3g}.",
+                _explain_start(w.ravel(), start),
             )
     return Passed()
+
+
+def _is_drawn(w: np.ndarray, mean: float, deviation: float, low: float, high: float) -> bool:
+    """Six standard errors: no right draw is further off. Of so many normal draws, some are far out."""
+    errors = np.abs([w.mean() - mean, w.std() - deviation])
+    has_tails = high - low < 10 * deviation or np.abs(w - mean).max() >= 2.05 * deviation
+    within = errors.max() <= 6 * deviation / w.size**0.5 and low <= w.min() and w.max() <= high
+    return bool(within and has_tails)
+
+
+def _explain_start(w: np.ndarray, start: str) -> str | None:
+    if _is_drawn(w[:-1], *_STARTS[start]):
+        return f"The bias starts at {w[-1]:.3g}. It must start like every other weight."
+    if other := next((name for name, law in _STARTS.items() if _is_drawn(w, *law)), None):
+        return f"These are the weights for '{other}': check which branch `w_init` takes, and what it draws."
+    if np.ptp(w) == 0:
+        random = start in ("uniform", "gaussian")
+        return "One number is used for every weight. Each needs a draw of its own." if random else None
+    if (w == w.round()).all():
+        return "These are whole numbers, not drawn from a continuous range."
+    reach = np.ptp(w) / w.std()  # √12 for a uniform draw, 4.5 for a truncated normal one, and more otherwise
+    if reach < 3.9:
+        return f"They are drawn uniformly from {w.min():.2g} to {w.max():.2g}: the wrong range or kind."
+    if reach < 4.9:
+        return "That is a truncated normal, which has a smaller deviation than the one it is given."
+    if start == "uniform":
+        return "They are drawn from a normal distribution, not from a uniform one."
+    causes = {
+        1: "The deviation is left at its default of 1. Give it by name, `stddev=`: the mean comes first.",
+        0.01: "The deviation is squared: `stddev` is not the variance.",
+        0.1**0.5: "The 0.1 is taken for the variance. It is the deviation.",
+    }
+    return next((text for deviation, text in causes.items() if abs(w.std() / deviation - 1) < 0.1), None)
 
 
 def naming_784(judge: Callable[[int], Passed]) -> Passed:
@@ -98,130 +146,145 @@ def naming_784(judge: Callable[[int], Passed]) -> Passed:
         raise replace(failure, diagnosis=_HARD_CODED, cause=_HARD_CODED) from None
 
 
+_NO_ONES = "`w` has one entry more than `x` has columns: `x` needs a column of ones for the bias."
+
+
+@hints(
+    {
+        r"uninitialized variable": "It makes a variable of its own. Use `self.w` alone.",
+        r"holds an unknown size": "The batch's size is None while the graph is built. Use `tf.shape(x)[0]`.",
+        r"same number of dimensions": "The ones must be a column, (N, 1), to be joined to the examples.",
+        r"concatenation axis|raised .*Concat": "The ones must be a column with a row for each example, "
+        "joined along axis 1.",
+    }
+)
 def scores(trial: Trial, half: Half) -> Passed:
     case = trial.once(fresh_cases)[0]
-    bias_first = trial.reference.later(probes.scores, NUMPY.model(), np.roll(case.w, -1), case.x)
+    (N, ndims), f, w = case.x.shape, case.f, case.w
     shape = (-1, 1) if half is GRAPHS else (-1,)
+
+    def with_weights(other: np.ndarray) -> Callable[[], np.ndarray]:
+        question = trial.reference.later(probes.scores, NUMPY.model(), other, case.x)
+        return lambda: question().reshape(shape)
+
     lookalikes = {
-        "It takes the first weight for the bias. The bias is the last.": lambda: bias_first().reshape(shape),
-        "These are predicted labels, not scores.": np.sign(case.f).reshape(shape),
+        "It takes the first weight for the bias. The bias is the last.": with_weights(np.roll(w, -1)),
+        "The bias comes before the last feature: `insert` at −1 is not the end.": with_weights(
+            np.r_[w[:-2], w[-1], w[-2]]
+        ),
+        "The last feature is overwritten or dropped.": with_weights(np.r_[w[:-2], 0, w[-1]]),
+        "These are predicted labels, not scores.": np.sign(f).reshape(shape),
+        "It adds 1, where it should add the bias.": (f - w[-1] + 1).reshape(shape),
+        "The bias is subtracted, not added.": (f - 2 * w[-1]).reshape(shape),
+        "The bias is added twice.": (f + w[-1]).reshape(shape),
+        "The bias is added to every feature's term, not once.": (f + (ndims - 1) * w[-1]).reshape(shape),
+        "It multiplies entry by entry. The terms must be summed, as `@` does.": lambda: case.with_ones * w,
+        "It sums over the examples, not over the features.": lambda: case.with_ones.sum(axis=0) * w,
     }
-    clues = Clues(case.sizes, lookalikes=lookalikes, parts={"the bias": case.w[-1]})
+    factors = {1 / (ndims + 1): "the terms are averaged, not summed", 1 / N: "a score is not divided by N"}
+    clues = Clues(case.sizes, factors, lookalikes, parts={"the bias": w[-1]})
 
     def judge(width: int) -> Passed:
         # A subclass may have a `forward` of its own.
         for loss in MODELS:
-            got = trial.student.ask(half.probes.scores, half.model(loss), case.w, case.x, width)
+            got = trial.student.ask(half.probes.scores, half.model(loss), w, case.x, width)
             name = f"{half.model(loss).rpartition('.')[2]}.forward"
-            expect_close(got, case.f.reshape(shape), name, clues)
+            expect_close(got, f.reshape(shape), name, clues)
+        if half is NUMPY:
+            _expect_kept(trial.student.ask(probes.kept_batch, half.model(), w, case.x, width), case.x)
         return Passed()
 
-    return naming_784(judge)
+    try:
+        return naming_784(judge)
+    except Failed as failure:
+        sizes = clashing_sizes(failure.message) or ()
+        if set(sizes) == {ndims, ndims + 1} or re.search(
+            rf"raised.*MatMul.*\b{ndims}\b.*\b{ndims + 1}\b", failure.message
+        ):
+            failure.diagnosis = _NO_ONES
+        elif max(sizes, default=0) > case.x.size:
+            failure.diagnosis = "`np.append` without an axis flattens the batch. Join a column of ones."
+        raise
 
 
+def _expect_kept(kept: object, x: np.ndarray) -> None:
+    if kept is None:
+        raise Failed("After forward, there is no `self.x`.", "forward does not keep the batch for backward.")
+    if not set(x.flat) <= set(as_array(kept, "self.x").flat):
+        raise Failed(
+            "After forward on a second batch, `self.x` does not hold that batch.",
+            "forward must store its batch on every call.",
+        )
+
+
+@hints(ELEMENTWISE)
 def predictions(trial: Trial, half: Half) -> Passed:
     f = trial.rng("scores").permutation([-3, -0.7, -0.3, -0.001, 0.001, 0.3, 0.7, 2, 5, -1.5, 0])
-    right = np.sign(f[f != 0])
+    others = f[f != 0]
+    right = np.sign(others)
     lookalikes = {
         "The labels are 0 and 1, where they should be −1 and 1.": right > 0,
-        "The boundary is at 0.5, as for a probability. For a score it is at 0.": np.sign(f[f != 0] - 0.5),
-        "These are the scores, not labels.": f[f != 0],
+        "The labels are −1 and 0, where they should be −1 and 1.": np.minimum(right, 0),
+        "The labels are the wrong way round: a score above zero is +1.": -right,
+        "The boundary is at 0.5, as for a probability. For a score it is at 0.": np.sign(others - 0.5),
+        "The boundary is at 1, the hinge's margin. For a label it is at 0.": np.sign(others - 1),
+        "The boundary is at −1. For a label it is at 0.": np.sign(others + 1),
+        "These are the scores, not labels.": others,
+        "It rounds the scores, where it needs their signs.": others.round(),
+        "It cuts the scores to whole numbers before it takes their signs.": np.where(others > -1, 1, -1),
+        "Scores between −1 and 1 get no label.": np.sign(np.trunc(others)),
+        "It clips the scores, where it needs their signs.": others.clip(-1, 1),
+        "Negative scores are left as they are.": np.where(others > 0, 1, others),
+        "Positive scores are left as they are.": np.where(others > 0, others, -1),
+        "Every label is +1: a sigmoid is compared with 0, or the second assignment undoes the first.": right
+        ** 2,
+        "Every label is −1: does the second assignment undo the first?": -(right**2),
     }
     for loss in MODELS:
         name = f"{half.model(loss).rpartition('.')[2]}.predict"
         got = as_array(trial.student.ask(half.probes.predict, half.model(loss), f), name)
         if got.shape != f.shape and not (half is GRAPHS and got.shape == (len(f), 1)):
-            raise Failed(f"{name}: expected the shape {f.shape}, got {got.shape}.")
+            message = f"{name}: expected the shape {f.shape}, got {got.shape}."
+            raise Failed(message, "It needs one label for each score, in a flat vector.")
         got = got.ravel()
+        if not got.any():
+            raise Failed(f"{name}: every label is 0.", "An argmax over one score is always 0. Use the sign.")
         expect_close(got[f != 0], right, name, Clues(lookalikes=lookalikes))
         if abs(at_zero := got[f == 0][0]) != 1:
             raise Failed(
                 f"{name}: a score of 0 got the label {at_zero:g}.",
-                "The sign of 0 is 0, which is no label: choose +1 or −1." if at_zero == 0 else None,
+                "The sign of 0 is 0, or no case covers it. That is no label: choose +1 or −1.",
             )
     return Passed()
 
 
-def _losses(solver: Solver, half: Half, name: str, cases: list[Case]) -> np.ndarray:
-    answers = [solver.ask(half.probes.loss, half.model(name), c.w, c.x, c.y, c.f) for c in cases]
-    if np.size(as_array(answers[0], "The loss")) >= len(cases[0].y):
-        message = f"The loss should be one number; it has the shape {np.shape(answers[0])}."
-        raise Failed(message, "The examples' losses are not averaged.")
-    return np.array([as_number(answer, "The loss") for answer in answers])
-
-
-def is_penalised(trial: Trial, half: Half, name: str) -> bool:
-    case = trial.once(fresh_cases)[0]
-    small, large = _losses(trial.student, half, name, [case.idle(0), case.idle(HUGE)])
-    return bool(np.isfinite(small) and not matches(np.array(large), small))
-
-
-def loss(trial: Trial, half: Half, name: str) -> Passed:
-    cases = trial.once(fresh_cases)
-    N = len(cases[0].y)
-
-    def right(change: Callable[[Case], Case], loss: str = name) -> Callable[[], np.ndarray]:
-        questions = [
-            trial.reference.later(probes.loss, NUMPY.model(loss), c.w, c.x, c.y, c.f)
-            for c in map(change, cases)
-        ]
-        return lambda: np.array([question() for question in questions])
-
-    expected = right(lambda c: c)()
-    mistakes = {
-        "Every score is paired with every label: (N,) labels broadcast against (N, 1) scores.": right(
-            lambda c: replace(c, f=np.repeat(c.f, N), y=np.tile(c.y, N))
-        ),
-        "It uses the predicted labels, where it needs the scores.": right(
-            lambda c: replace(c, f=np.sign(c.f))
-        ),
-        "The sign of f against y is the wrong way round.": right(lambda c: replace(c, y=-c.y)),
-        "It does not use the labels.": right(lambda c: replace(c, y=c.y**2)),
-        **{f"This is the {other} loss.": right(lambda c: c, other) for other in MODELS if other != name},
+@hints(
+    {
+        r"raised .*Optimizer": "It returns the optimiser, not the operation from its `minimize(loss)`.",
+        r"has no attribute 'load'": "`self.w` is rebound to a tensor. Only an assign changes a variable.",
     }
-    got = _losses(trial.student, half, name, cases)
-    if is_penalised(trial, half, name):
-        message = "With the same scores and labels, the loss changes with the weights."
-        raise Failed(message, "It has a penalty on w. These losses have none.")
-    scales = (1, 2) if name == "square" else (1,)
-    if any(matches(got, scale * expected) for scale in scales):
-        return Passed()
-    factors = {
-        **{scale * N: "the loss is a mean over the examples, not a sum" for scale in scales},
-        1 / np.log(2): "it takes logarithms to base 2, not natural ones",
-        1 / np.log(10): "it takes logarithms to base 10, not natural ones",
-    }
-    strays = {}
-    if name == "log":
-        strays["the mean of f over the blurry examples: that formula is for labels of 0 and 1"] = np.array(
-            [np.mean(c.f * (c.y < 0)) for c in cases]
-        )
-    if name == "hinge" and matches(got, [1 - np.mean(c.y * c.f) for c in cases]):
-        mistakes = {"Examples beyond the margin count below zero: each needs its own max(0, ·).": lambda: got}
-    if name == "square":
-        mistakes["It takes a square root that does not belong."] = lambda: np.sqrt(expected)
-    # Each of these is still that mistake if it is summed, or has no ½.
-    named = next((text for text, value in mistakes.items() if common_factor(got, value())), None)
-    worst = np.nan_to_num(np.abs(got - expected), nan=np.inf).argmax()
-    raise Failed(
-        f"The {name} loss: expected {expected[worst]:.6g}, got {got[worst]:.6g}.",
-        named or explain(got, expected, Clues(cases[0].sizes, factors, strays=strays)),
-    )
-
-
+)
 def descent(trial: Trial) -> Passed:
     """`update_op`, run twice at different rates."""
     case, rates = trial.once(fresh_cases)[0], [0.5, 0.125]
-    question = (graph_probes.descend, GRAPHS.model(), case.w, case.x[: len(case.w), 0], rates)
+    slope = case.x[: len(case.w), 0]
+    question = (graph_probes.descend, GRAPHS.model(), case.w, slope, rates)
     expected = trial.reference.ask(*question)
     got = as_array(trial.student.ask(*question), "update_op")
 
     def pattern() -> str | None:
+        if matches(got[0], expected[0] - case.w):
+            return "It assigns the step to w, where it should subtract it from w."
+        if matches(got[0], -expected[0] - case.w):
+            return "It assigns the rate times the gradient to w, where it should subtract that from w."
         if matches(got[1], got[0]):
             return "The step does not depend on the learning rate that is fed."
-        if matches(got[0], expected[0]) or matches(got[0], rates[0] * np.sign(expected[0]), 0.01):
+        if matches(got[0], expected[0]) or common_factor(got[0], np.sign(slope), 0.01):
             return "The optimiser is not plain gradient descent: it has momentum, or scales its steps."
+        if np.array_equal(np.sign(got), np.sign(expected)):
+            return "It goes downhill, but not in proportion to the gradient: is it another optimiser?"
         return None
 
-    clues = Clues(factors={-1: "it goes up the gradient, not down"}, experiments=pattern)
+    unmoved = "Running it does not change w: it computes a value or gradients, and assigns nothing."
+    clues = Clues({}, {-1: "it goes up the gradient, not down"}, {unmoved: 0 * expected}, experiments=pattern)
     return expect_close(got, expected, "The changes of w in two runs", clues)

@@ -41,6 +41,22 @@ def write(code: Code, labels: np.ndarray) -> str | None:
     return None if text == "earlier\n" else text
 
 
+def with_stand_ins(code: Code, name: str, data: Data, *arguments: str) -> Any:
+    """The data tools before `name` are replaced by ones that take the first image for the mean."""
+
+    def remove_first(data: Data) -> Data:
+        data["image"] = data["image"] - names["compute_image_mean"](data)
+        return data
+
+    names = code("utils.data_tools").__dict__
+    own = dict(names)
+    names.update(compute_image_mean=lambda data: 1.0 * data["image"][0], remove_data_mean=remove_first)
+    try:
+        return own[name](data, *arguments)
+    finally:
+        names.update(own)
+
+
 def _model(code: Code, kind: Any, w: np.ndarray) -> Any:
     """A model with these weights, whatever its constructor does: that has a check of its own."""
     kind = code(kind) if isinstance(kind, str) else kind
@@ -66,6 +82,15 @@ def scores(code: Code, kind: str, w: np.ndarray, x: np.ndarray, width: int = 0) 
     return _model(code, kind, w).forward(x)
 
 
+def kept_batch(code: Code, kind: str, w: np.ndarray, x: np.ndarray, width: int) -> Any:
+    """What `self.x` holds when `x` is the second batch."""
+    w, x = _widened(w, x, width)
+    model = _model(code, kind, w)
+    model.forward(x + 100)
+    model.forward(x)
+    return getattr(model, "x", None)
+
+
 def predict(code: Code, kind: str, f: np.ndarray) -> Any:
     return _model(code, kind, np.ones(2)).predict(f)
 
@@ -75,6 +100,10 @@ def loss(code: Code, kind: str, w: np.ndarray, x: np.ndarray, y: np.ndarray, f: 
     with contextlib.suppress(Exception):
         model.forward(x)
     return model.loss(f, y)
+
+
+def each_loss(code: Code, kind: str, w: np.ndarray, x: np.ndarray, y: np.ndarray, f: np.ndarray) -> Any:
+    return np.array([loss(code, kind, w, x[[row]], y[[row]], f[[row]]) for row in range(len(y))])
 
 
 def gradient(
@@ -94,6 +123,19 @@ def gradient(
         model.w = w
         found["loss"] = model.loss(f, y)
     return found
+
+
+def each_gradient(code: Code, kind: str, w: np.ndarray, x: np.ndarray, y: np.ndarray, f: Any) -> Any:
+    rows = ([row] for row in range(len(y)))
+    return np.array(
+        [gradient(code, kind, w, x[r], y[r], None if f is None else f[r])["gradient"] for r in rows]
+    )
+
+
+def backward_alone(code: Code, kind: str, w: np.ndarray, x: np.ndarray, y: np.ndarray, f: np.ndarray) -> Any:
+    model = _model(code, kind, w)
+    model.x = x
+    return model.backward(f, y)
 
 
 def _recording_model(code: Code, kind: str, slope: np.ndarray, log: list[dict[str, Any]]) -> Any:
@@ -132,7 +174,9 @@ def update(code: Code, kind: str, loop: str, slope: np.ndarray, data: Data, rate
     log: list[dict[str, Any]] = []
     model = _recording_model(code, kind, slope, log)
     code(f"{loop}.update_step")(data["image"], data["label"], model, rate)
-    return _updates(log, model)
+    updates = _updates(log, model)
+    # A step that is made without `backward`, or that changes the shape of w, must show too.
+    return updates or [{"rows": [], "y": [], "w": 1, "move": model.w - 1}] * bool(np.any(model.w != 1))
 
 
 def train(

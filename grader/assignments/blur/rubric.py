@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from grader.assignments.blur import accuracy, features, files, gradients, loops, models
+from grader.assignments.blur import accuracy, features, files, gradients, loops, losses, models
 from grader.assignments.blur.halves import GRAPHS, MODELS, NUMPY, Half
 from grader.checks import batches
 from grader.checks.signatures import signature
@@ -76,7 +76,7 @@ rubric.add(
     ),
     Check("forward.scores", "Scores", partial(models.scores, half=NUMPY), 3),
     Check("predict.labels", "Predicted labels", partial(models.predictions, half=NUMPY), 2),
-    *(Check(f"loss.{n}", f"The {n} loss", partial(models.loss, half=NUMPY, name=n), 3) for n in MODELS),
+    *(Check(f"loss.{n}", f"The {n} loss", partial(losses.loss, half=NUMPY, name=n), 3) for n in MODELS),
     *(
         Check(f"gradient.{n}", f"Gradient of the {n} loss", partial(gradients.gradient, name=n), 4)
         for n in MODELS
@@ -107,7 +107,7 @@ rubric.add(
     Check("tf.forward", "Graphs: scores", partial(models.scores, half=GRAPHS), 2),
     Check("tf.predict", "Graphs: predicted labels", partial(models.predictions, half=GRAPHS), 1),
     *(
-        Check(f"tf.{n}", f"Graphs: the {n} loss", partial(models.loss, half=GRAPHS, name=n), 2)
+        Check(f"tf.{n}", f"Graphs: the {n} loss", partial(losses.loss, half=GRAPHS, name=n), 2)
         for n in MODELS
     ),
     Check("tf.update_op", "Graphs: the descent operation", models.descent, 1),

@@ -1,7 +1,8 @@
 """Turn images into feature vectors.
 
 The functions that return a dict may return a new one or change the one they were given, so callers use
-the returned value. Labels and the order of the examples never change.
+the returned value. Labels and the order of the examples never change. 'image' may hold floats, or pixels
+as `read_dataset` returns them.
 """
 
 import numpy as np
