@@ -61,7 +61,30 @@ def first_weights(code: Code, sizes: list[int], seeds: list[int]) -> list[Any]:
 def gradients(code: Code, weights: Weights, X: np.ndarray, T: np.ndarray) -> dict[str, Any]:
     given = [W.copy() for W in weights]
     found = call(code, "backpropagate", given, X, T)
-    return {"gradients": found, "moved": not all(map(np.array_equal, given, weights))}
+    reordered = len(given) != len(weights) or given[0].shape != weights[0].shape
+    return {"gradients": found, "moved": not all(map(np.array_equal, given, weights)), "reordered": reordered}
+
+
+def each_gradient(code: Code, weights: Weights, X: np.ndarray, T: np.ndarray, index: int) -> Any:
+    alone = (gradients(code, weights, X[[row]], T[[row]])["gradients"] for row in range(len(X)))
+    return np.array([found[index] for found in alone])
+
+
+@contextlib.contextmanager
+def _replacing(code: Code, functions: dict[str, Any]) -> Iterator[None]:
+    names = code("network").__dict__
+    own = dict(names)
+    names.update(functions)
+    try:
+        yield
+    finally:
+        names.update(own)
+
+
+def error_of(code: Code, outputs: np.ndarray, *arguments: Any) -> Any:
+    """With an `evaluate` that gives these outputs."""
+    with _replacing(code, {"evaluate": lambda *_, **__: outputs.copy()}):
+        return call(code, "error", *arguments)
 
 
 # Each result depends on every argument, so a loop that hands on the wrong one shows.
@@ -76,13 +99,36 @@ _STAND_INS = {
 
 def train(code: Code, replaced: list[str], *arguments: Any) -> Any:
     """With stand-ins for the `replaced` functions, so that their mistakes cost nothing here."""
-    names = code("network").__dict__
-    own = dict(names)
-    names.update({name: _STAND_INS[name] for name in replaced})
-    try:
+    with _replacing(code, {name: _STAND_INS[name] for name in replaced}):
         return call(code, "train", *arguments)
-    finally:
-        names.update(own)
+
+
+def descents(code: Code, replaced: list[str], *arguments: Any) -> list[dict[str, Any]]:
+    """What `train` gave to each call of `gradient_descent`, and to the `backpropagate` before it."""
+    backward, step = (
+        _STAND_INS[name] if name in replaced else code(f"network.{name}")
+        for name in ("backpropagate", "gradient_descent")
+    )
+    log: list[dict[str, Any]] = []
+    latest: dict[str, Any] = {}
+
+    def flat(matrices: Any) -> np.ndarray:
+        return np.concatenate([np.ravel(matrix) for matrix in matrices])
+
+    def backpropagate(weights: Weights, X: np.ndarray, T: np.ndarray) -> Any:
+        found = backward(weights, X, T)
+        latest.update(at=flat(weights), rows=len(X), computed=flat(found))
+        return found
+
+    def gradient_descent(weights: Weights, gradients: Weights, learning_rate: float) -> Any:
+        given = {"weights": flat(weights), "gradients": flat(gradients), "rate": learning_rate}
+        found = step(weights, gradients, learning_rate)
+        log.append({**latest, **given, "result": flat(found)})
+        return found
+
+    with _replacing(code, {"backpropagate": backpropagate, "gradient_descent": gradient_descent}):
+        train(code, [name for name in replaced if name == "error"], *arguments)
+    return log[:200]
 
 
 def rates(code: Code, steps: list[int]) -> list[Any]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from grader.assignments.mnist_backprop import backward, data, forward, learning, lenet, results
+from grader.assignments.mnist_backprop import backward, data, forward, learning, lenet, results, stochastic
 from grader.assignments.mnist_backprop.inputs import DEPTHS
 from grader.checks.manual import by_a_person
 from grader.checks.signatures import signature
@@ -100,7 +100,7 @@ rubric.add(
     Check(
         "extra.sgd",
         "Stochastic descent",
-        learning.stochastic,
+        stochastic.descent,
         3,
         ("gradient.hidden0", "train.descent", "train.updates"),
     ),
