@@ -117,15 +117,14 @@ class TwoLayerNet:
     ) -> dict[str, list[float]]:
         """Improve `params` by `num_iters` steps of stochastic gradient descent on X (N, D) and y (N,).
 
-        A step is one update of every parameter, by -rate * gradient, on a random batch of `batch_size`
-        rows; sample them in any way you like that can reach every row. Sampling without replacement is
-        fine, though it fails if N < batch_size. The rate starts at `learning_rate`.
+        A step is one update of every parameter, by -rate * gradient, on a batch of `batch_size` rows.
+        Choose them in any way that can reach every row: at random, with or without replacement, or in
+        turn. The rate starts at `learning_rate`.
 
-        An epoch is max(N // batch_size, 1) steps. Once an epoch, after its last step or after any other
-        fixed one, the rate is multiplied by `learning_rate_decay`, and the training and validation
-        accuracies are recorded. The training accuracy may be that of the last batch. X_val and y_val
-        serve only to measure.
-        `verbose` prints progress.
+        An epoch is max(N // batch_size, 1) steps, or one more for the rows left over. Once an epoch, after
+        any fixed step of it, the rate is multiplied by `learning_rate_decay`, and the training and
+        validation accuracies are recorded. The training accuracy may be that of the last batch. X_val and
+        y_val serve only to measure. `verbose` prints progress.
 
         Return a dictionary of three lists: "loss_history", with one entry a step, and
         "train_acc_history" and "val_acc_history", with one entry an epoch.
@@ -169,7 +168,7 @@ class TwoLayerNet:
         # END SOLUTION
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """Return the most probable class of each row of X (N, D), as integers (N,)."""
+        """Return the most probable class of each row of X (N, D): whole numbers, (N,)."""
         # BEGIN SOLUTION
         return np.asarray(self.loss(X)).argmax(axis=1)
         # END SOLUTION

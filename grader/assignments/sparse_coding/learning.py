@@ -59,8 +59,6 @@ def steps(trial: Trial, replaced: list[str]) -> Passed:
         raise Failed("The first codebook's atoms are all alike.", "Start from random atoms.")
     if np.count_nonzero(start) <= ATOMS:
         raise Failed("Each of the first codebook's atoms is a single pixel.", "Start from random atoms.")
-    if matches(start * np.hypot.reduce(run.patches[:, :ATOMS]), run.patches[:, :ATOMS]):
-        raise Failed("The first codebook is made of the first patches.", "Start from random atoms.")
     if (step := wrong_step(run)) is not None:
         raise Failed(
             f"Step {step} does not end where your encode and update_codebook lead from its codebook and "

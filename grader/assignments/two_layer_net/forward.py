@@ -160,11 +160,6 @@ def _expect_best(
     got, expected = np.concatenate(list(map(ask, cases, right))), np.concatenate(right)
     own = own_scores(trial, cases)
     if _are_best(got, expected) or (own and _are_best(got, np.concatenate(own))):
-        if got.dtype.kind == "f":
-            raise Failed(
-                "predict: the classes are right, but they are floats, and should be integers.",
-                "An array from np.zeros or np.empty holds floats unless it is given a dtype.",
-            )
         ask(replace(cases[0], X=cases[0].X[:1]), right[0][:1])
         return Passed()
 

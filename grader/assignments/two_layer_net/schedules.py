@@ -11,8 +11,8 @@ EPOCH, RATE, DECAY, REG = ROWS // BATCH, 0.07, 0.8, 0.3
 
 _EPOCHS = {
     EPOCH: "",
+    EPOCH + 1: "",  # with a short last batch
     1: "The rate decays after every step, not after every epoch.",
-    EPOCH + 1: "The length of an epoch is rounded up; it is N // batch_size steps.",
     BATCH: "An epoch is taken to be batch_size steps; it is N // batch_size.",
     STEPS // BATCH: "An epoch is too short; it is N // batch_size steps, whatever num_iters is.",
     VALIDATION_ROWS // BATCH: "An epoch's length comes from the validation rows, not the training rows.",

@@ -207,9 +207,6 @@ def _batches(trace: Trace) -> str | None:
     if len(trace.batches) < STEPS - 2:
         return None
     sets = [frozenset(batch) for batch in trace.batches]
-    in_order = all((np.diff(batch) % ROWS == 1).all() for batch in trace.batches) and all(
-        after[0] in (0, (before[-1] + 1) % ROWS) for before, after in pairwise(trace.batches)
-    )
     symptoms = {
         "The rows' numbers are drawn below the number of inputs, X.shape[1], not below N.": used.max() < 2,
         "The rows' numbers are drawn below N // batch_size, not below N.": used.max() == EPOCH - 1,
@@ -217,7 +214,6 @@ def _batches(trace: Trace) -> str | None:
         "Every step uses the same batch: it is drawn once, or from the same seed each time.": len(set(sets))
         == 1,
         "A batch is one row, repeated.": max(map(len, sets)) == 1,
-        "The batches are the rows in their given order, and should be random.": in_order,
         "A batch is drawn only once an epoch, and used for all its steps.": all(
             sets[step] == sets[step - step % EPOCH] for step in range(len(sets))
         ),

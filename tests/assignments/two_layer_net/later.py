@@ -5,8 +5,6 @@ from tests.assignments.two_layer_net.variants import (
     EVERYTHING_IN_LOSS,
     GRADIENTS,
     MASK,
-    PREDICT,
-    SAMPLE,
     SCORES,
     UPDATE,
     before_loop,
@@ -59,14 +57,6 @@ LATER_MISTAKES = [
     mistake("times the activations", MASK, "        dh *= h\n", FIRST_LAYER, "hidden units' values"),
     mistake(
         "in place", "return loss, grads", "W1 *= 0.5; return loss, grads", "gradient.penalty", "changes W1"
-    ),
-    mistake("float classes", PREDICT, f"{PREDICT} * 1.0", "predict.labels", "floats"),
-    mistake(
-        "in order",
-        SAMPLE,
-        "rows = (np.arange(batch_size) + it * batch_size) % len(X)",
-        "train.batch_size",
-        "given order",
     ),
     mistake("never the last row", "choice(len(X),", "choice(len(X) - 1,", "train.batch_size", "off by one"),
     Mistake(

@@ -66,6 +66,11 @@ RIGHT = {
         ),
         ("if it % per_epoch == 0:", "if (it + 1) % per_epoch == 0:"),
     ],
+    "rows in turn, a short last batch, and classes as floats": [
+        ("max(len(X) // batch_size, 1)", "-(-len(X) // batch_size)"),
+        (SAMPLE, "rows = np.arange(len(X))[it % per_epoch * batch_size :][:batch_size]"),
+        (PREDICT, f"{PREDICT} * 1.0"),
+    ],
     "losses that are only watched": [
         (DECAY, f"{DECAY}                self.loss(X_val, y_val), self.loss(X[rows], y[rows])\n")
     ],
