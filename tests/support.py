@@ -80,15 +80,26 @@ class Mistake:
         return self.name
 
 
-def assert_caught(grader, rubric, right_files, mistake):
-    """It costs its own checks and is named, from the reference's recorded answers as from the live ones."""
-    file = mistake.file or load_rubric(rubric).files[0]
-    files = {**right_files, file: edited(right_files[file], *mistake.edits)}
-    live = grade(grader, rubric, files, reference=grader.reference(load_rubric(rubric)))
-    assert failed(live, mistake.ignored) == mistake.costs, failed(live, mistake.ignored)
-    said = " ".join(f"{live[id].message} {live[id].diagnosis}" for id in sorted(mistake.costs))
+def assert_named(result, mistake):
+    """It costs its own checks and no others, and is explained."""
+    assert failed(result, mistake.ignored) == mistake.costs
+    said = " ".join(f"{result[id].message} {result[id].diagnosis} {result[id].where}" for id in mistake.costs)
     assert mistake.says in said
-    assert grade(grader, rubric, files, reference=recording(grader, rubric)).checks == live.checks
+
+
+def assert_caught_alike(grader, rubric, files, mistake):
+    """From the reference's recorded answers as from the live ones."""
+    live = grade(grader, rubric, files, reference=grader.reference(rubric))
+    assert_named(live, mistake)
+    assert grade(grader, rubric, files, reference=recording(grader, rubric.name)).checks == live.checks
+
+
+def assert_caught(grader, name, right_files, mistake):
+    rubric = load_rubric(name)
+    file = mistake.file or rubric.files[0]
+    assert_caught_alike(
+        grader, rubric, {**right_files, file: edited(right_files[file], *mistake.edits)}, mistake
+    )
 
 
 def command(*arguments, **options):

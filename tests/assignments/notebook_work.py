@@ -8,9 +8,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from grader.assignments import load_rubric
 from grader.paths import REFERENCE
-from tests.support import edited, failed, grade, recording
+from tests.support import edited, grade
 
 
 def notebook(*sources):
@@ -28,19 +27,6 @@ def as_cells(text, *edits):
 
 def graded(grader, name, text, edits=(), rubric=None, **options):
     return grade(grader, rubric or name, {f"{name}.ipynb": notebook(*as_cells(text, *edits))}, **options)
-
-
-def assert_named(result, mistake):
-    assert failed(result, mistake.ignored) == mistake.costs
-    said = " ".join(f"{result[id].message} {result[id].diagnosis} {result[id].where}" for id in mistake.costs)
-    assert mistake.says in said
-
-
-def assert_caught_alike_from_a_recording(grader, name, text, mistake):
-    answers = grader.reference(load_rubric(name)), recording(grader, name)
-    live, replayed = (graded(grader, name, text, mistake.edits, reference=each) for each in answers)
-    assert_named(live, mistake)
-    assert replayed.checks == live.checks
 
 
 def _defines(statement):

@@ -1,29 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.assignments.blur.mistakes import LATER_MISTAKES, MISTAKES
 from tests.assignments.blur.right import LOOP, RIGHT
 from tests.assignments.rewriting import JUNK, rewritten
-from tests.support import assert_caught, edited, failed, grade, only, reference_files, with_seed
+from tests.support import edited, failed, grade, only, reference_files
 
 NAME = "blur"
 REFERENCE = reference_files(NAME)
-
-
-@pytest.mark.parametrize("style", RIGHT)
-@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
-def test_right_work_passes_however_it_is_written(quick, style, seeds):
-    files = rewritten(REFERENCE, RIGHT[style])
-    for seed in range(seeds):
-        result = grade(with_seed(quick, seed), NAME, files)
-        assert (failed(result, but=()), result.score) == (set(), 73), seed
-
-
-@pytest.mark.parametrize(
-    "mistake", [*MISTAKES, *(pytest.param(m, marks=pytest.mark.slow) for m in LATER_MISTAKES)], ids=str
-)
-def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
-    assert_caught(quick, NAME, REFERENCE, mistake)
 
 
 def test_the_training_loop_may_lie_among_the_models(quick):

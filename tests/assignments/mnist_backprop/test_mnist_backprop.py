@@ -1,6 +1,5 @@
 import io
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,33 +7,12 @@ import pytest
 from grader import paths
 from grader.assignments.mnist_backprop.results import expect_better
 from grader.verdicts import Failed, Pending
-from tests.assignments.mnist_backprop.mistakes import LATER_MISTAKES, MISTAKES
 from tests.assignments.mnist_backprop.right import RIGHT
 from tests.assignments.rewriting import JUNK, rewritten
-from tests.support import assert_caught, edited, failed, grade, only, reference_files, with_seed
+from tests.support import edited, failed, grade, only, reference_files
 
 NAME = "mnist_backprop"
 REFERENCE = reference_files(NAME)
-TEXTBOOK = {
-    **REFERENCE,
-    "network.py": (Path(__file__).parent / "textbook.py").read_bytes(),
-}
-
-
-@pytest.mark.parametrize("style", ["textbook", *RIGHT])
-@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
-def test_right_work_passes_however_it_is_written(quick, style, seeds):
-    files = rewritten(REFERENCE, RIGHT[style]) if style in RIGHT else TEXTBOOK
-    for seed in range(seeds):
-        result = grade(with_seed(quick, seed), NAME, files)
-        assert (failed(result, but=()), result.score) == (set(), 74), seed
-
-
-@pytest.mark.parametrize(
-    "mistake", [*MISTAKES, *(pytest.param(m, marks=pytest.mark.slow) for m in LATER_MISTAKES)], ids=str
-)
-def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
-    assert_caught(quick, NAME, TEXTBOOK, mistake)
 
 
 def test_the_loop_earns_its_points_before_backpropagation_is_written(quick):

@@ -1,31 +1,10 @@
 import pytest
 
-from tests.assignments.notebook_work import assert_caught_alike_from_a_recording, assert_named, graded
-from tests.assignments.sparse_coding.variants import LATER_MISTAKES, MISTAKES, RETURN, RIGHT, START, TEXTBOOK
-from tests.support import failed, only, with_seed
+from tests.assignments.notebook_work import graded
+from tests.assignments.sparse_coding.variants import RETURN, START, TEXTBOOK
+from tests.support import failed, only
 
 NAME = "sparse_coding"
-
-
-@pytest.mark.parametrize("style", RIGHT)
-@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
-def test_right_work_passes_however_it_is_written(quick, style, seeds):
-    for seed in range(seeds):
-        result = graded(with_seed(quick, seed), NAME, TEXTBOOK, RIGHT[style])
-        assert (failed(result, but=("report",)), result.score) == (set(), 20), seed
-
-
-@pytest.mark.parametrize("mistake", MISTAKES, ids=str)
-def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
-    assert_named(graded(quick, NAME, TEXTBOOK, mistake.edits), mistake)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("mistake", MISTAKES + LATER_MISTAKES, ids=str)
-def test_a_mistake_costs_the_same_on_any_seed_and_from_a_recording(quick, mistake):
-    assert_caught_alike_from_a_recording(quick, NAME, TEXTBOOK, mistake)
-    for seed in range(10):
-        assert_named(graded(with_seed(quick, seed), NAME, TEXTBOOK, mistake.edits), mistake)
 
 
 def test_quick_checks_leave_half_an_hour_of_training_alone(quick):

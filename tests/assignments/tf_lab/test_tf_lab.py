@@ -1,12 +1,11 @@
 import pytest
 
 from tests.assignments.tf_lab.textbook import TEXTBOOK
-from tests.assignments.tf_lab.variants import FAMILIES, LATER_MISTAKES, MISTAKES, RIGHT, changed
-from tests.support import assert_caught, edited, failed, grade, only, reference_files, with_seed
+from tests.assignments.tf_lab.variants import changed
+from tests.support import edited, failed, grade, only, reference_files, with_seed
 
 NAME = "tf_lab"
 CODE = ("api", "data", "forward", "init", "train")
-ALL_MISTAKES = MISTAKES + LATER_MISTAKES
 
 NEAREST_MEANS = """\
 import sys
@@ -21,40 +20,6 @@ closeness = tf.matmul(x, np.float32(means.T)) - np.float32((means**2).sum(1) / 2
 labels = tf.Session().run(tf.argmax(closeness, 1))
 np.savetxt("predictions.csv", list(enumerate(labels)), "%d,%d", header="Id,Prediction", comments="")
 """
-
-
-def with_mistake(mistake):
-    return {**TEXTBOOK, mistake.file: edited(TEXTBOOK[mistake.file], *mistake.edits)}
-
-
-def assert_named(result, mistake):
-    assert failed(result) == mistake.costs
-    assert mistake.says in " ".join(f"{result[id].message} {result[id].diagnosis}" for id in mistake.costs)
-
-
-@pytest.mark.parametrize("style", RIGHT)
-@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
-def test_right_work_passes_however_it_is_written(quick, style, seeds):
-    for seed in range(seeds):
-        result = grade(with_seed(quick, seed), only(NAME, *CODE), RIGHT[style])
-        assert (failed(result, but=()), result.score) == (set(), 60), seed
-
-
-@pytest.mark.parametrize("mistake", ALL_MISTAKES, ids=str)
-def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
-    assert_named(grade(quick, only(NAME, *CODE), with_mistake(mistake)), mistake)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("mistake", ALL_MISTAKES + FAMILIES, ids=str)
-def test_a_mistake_costs_the_same_on_any_seed_and_from_a_recording(quick, mistake):
-    assert_caught(quick, NAME, TEXTBOOK, mistake)
-    for seed in range(5):
-        assert_named(grade(with_seed(quick, seed), only(NAME, *CODE), with_mistake(mistake)), mistake)
-
-
-def test_a_recording_names_the_layer_too(quick):
-    assert_caught(quick, NAME, TEXTBOOK, next(m for m in MISTAKES if m.name == "extra pooling"))
 
 
 def test_a_network_is_still_diagnosed_behind_a_broken_flatten(quick):

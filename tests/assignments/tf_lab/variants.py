@@ -355,9 +355,8 @@ LATER_MISTAKES = [
     ),
 ]
 
-# One for each family of diagnoses that came later still. Only the slow tests run these.
 # fmt: off
-FAMILIES = [
+LATER_MISTAKES += [
     mistake(LAB, "float32 sums", "data.normalised", "summed in float32",
             ("X_train.mean(", "X_train.astype(np.float32).mean(")),
     mistake(LAB, "a deviation of means", "data.normalised", "deviation of the images' means",

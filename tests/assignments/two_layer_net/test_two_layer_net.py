@@ -1,36 +1,9 @@
 import pytest
 
-from tests.assignments.two_layer_net.later import LATER_MISTAKES
-from tests.assignments.two_layer_net.variants import MISTAKES, RIGHT, TEXTBOOK, momentum
-from tests.support import Mistake, assert_caught, edited, failed, grade, reference_files, with_seed
+from tests.assignments.two_layer_net.variants import TEXTBOOK, momentum
+from tests.support import Mistake, assert_caught, edited, grade, reference_files
 
 NAME = "two_layer_net"
-
-
-@pytest.mark.parametrize("style", RIGHT)
-@pytest.mark.parametrize("seeds", [2, pytest.param(200, marks=pytest.mark.slow)])
-def test_right_work_passes_however_it_is_written(quick, style, seeds):
-    files = {"neural_net.py": edited(TEXTBOOK, *RIGHT[style])}
-    for seed in range(seeds):
-        result = grade(with_seed(quick, seed), NAME, files)
-        assert (failed(result), result.score, result["advice.main_guard"].status) == (set(), 60, "passed"), (
-            seed
-        )
-
-
-@pytest.mark.parametrize("mistake", MISTAKES, ids=str)
-def test_a_mistake_costs_its_own_points_and_is_named(quick, mistake):
-    assert_caught(quick, NAME, {"neural_net.py": TEXTBOOK}, mistake)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("mistake", MISTAKES + LATER_MISTAKES, ids=str)
-def test_a_mistake_costs_the_same_on_any_seed(quick, mistake):
-    assert_caught(quick, NAME, {"neural_net.py": TEXTBOOK}, mistake)
-    files = {"neural_net.py": edited(TEXTBOOK, *mistake.edits)}
-    for seed in range(20):
-        result = grade(with_seed(quick, seed), NAME, files)
-        assert failed(result) == mistake.costs and mistake.says in str(result.checks), seed
 
 
 def test_momentum_that_starts_at_the_weights_is_named(quick):
