@@ -32,6 +32,19 @@ def explaining_exceptions(sizes: Mapping[str, int], usual: Mapping[int, str]) ->
         raise
 
 
+def clashing_sizes(message: str) -> tuple[int, int] | None:
+    """The two sizes that NumPy could not match, if that is what the message says."""
+    inner = r"size (\d+) is different from (\d+)|(\d+) \(dim \d\) != (\d+)"
+    if found := re.search(inner, message):
+        first, second = filter(None, found.groups())
+        return int(first), int(second)
+    if "broadcast" in message:
+        shapes = [re.findall(r"\d+", shape)[::-1] for shape in re.findall(r"\(([\d, ]+)\)", message)]
+        pairs = zip(*shapes[:2], strict=False) if len(shapes) > 1 else ()
+        return next(((int(a), int(b)) for a, b in pairs if a != b and "1" not in (a, b)), None)
+    return None
+
+
 def _explain(text: str, line: str, sizes: Mapping[str, int], usual: Mapping[int, str]) -> str | None:
     names = {str(size): name for name, size in sizes.items()}
     for number in re.findall(r"\b\d+\b", text):
@@ -56,8 +69,9 @@ def _explain(text: str, line: str, sizes: Mapping[str, int], usual: Mapping[int,
     wrong_order = "The factors are in the wrong order, one needs transposing, or one is the wrong array."
     if len(shapes) >= 2 and "not aligned" in text:
         return f"A matrix product of {_shown(shapes[0])} and {_shown(shapes[1])} cannot be. {wrong_order}"
-    if found := re.search(r"core dimension.*size (\d+) is different from (\d+)", text):
-        return f"A matrix with {named(found[2])} columns meets one with {named(found[1])} rows. {wrong_order}"
+    if "core dimension" in text and (clash := clashing_sizes(text)):
+        rows, columns = (named(str(size)) for size in clash)
+        return f"A matrix with {columns} columns meets one with {rows} rows. {wrong_order}"
     if found := re.search(r"inconsistent numbers of samples: \[(\d+), (\d+)\]", text):
         return (
             f"`fit` gets matrices with {named(found[1])} and {named(found[2])} rows, where both need a row "

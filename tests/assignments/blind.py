@@ -1,4 +1,4 @@
-"""Mistakes in the references, by authors who saw the handouts and never the grader. Model-labelled."""
+"""Edits to the references, by models that saw the handouts and never the grader. Model-labelled."""
 
 import json
 from pathlib import Path
@@ -7,25 +7,31 @@ from grader.result import FAILURES
 from grader.toml import read_toml
 from tests.support import edited, grade, reference_files
 
-
-def mistakes(path):
-    return read_toml(Path(path))["mistake"]
+ASSIGNMENTS = sorted(path.parent.name for path in Path(__file__).parent.glob("*/blind_mistakes.toml"))
 
 
-def with_mistake(name, mistake):
-    files, file = reference_files(name), mistake["file"]
+def mistakes(name, path=None):
+    return read_toml(path or Path(__file__).with_name(name) / "blind_mistakes.toml")["mistake"]
+
+
+def solutions(name):
+    return read_toml(Path(__file__).with_name(name) / "blind_solutions.toml")["solution"]
+
+
+def applied(name, change):
+    files, file = reference_files(name), change["file"]
     if not file.endswith(".ipynb"):
-        return {**files, file: edited(files[file], *mistake["edits"])}
+        return {**files, file: edited(files[file], *change["edits"])}
     book = json.loads(files[file])
     sources = "\0".join("".join(cell["source"]) for cell in book["cells"])
-    for cell, source in zip(book["cells"], edited(sources, *mistake["edits"]).split("\0"), strict=True):
+    for cell, source in zip(book["cells"], edited(sources, *change["edits"]).split("\0"), strict=True):
         cell["source"] = source
     return {**files, file: json.dumps(book)}
 
 
-def feedback(grader, name, mistake):
+def feedback(grader, name, change):
     """What its author is told: a paragraph for each check that failed."""
-    result = grade(grader, name, with_mistake(name, mistake))
+    result = grade(grader, name, applied(name, change))
     told = []
     for check in result.checks:
         if check.status in (*FAILURES, "grader_error", "not_run") and "--quick" not in check.message:

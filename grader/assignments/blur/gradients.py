@@ -15,8 +15,9 @@ from grader.assignments.blur.models import ELEMENTWISE, HUGE, PIXELS, Case, fres
 from grader.assignments.blur.slopes import Slopes, explain_parts
 from grader.checks.answers import as_array, as_dict, as_number
 from grader.checks.diagnosis import Clues, common_factor, matches
+from grader.checks.exceptions import clashing_sizes
 from grader.checks.gradients import Evaluate, Objective, Params, expect_gradient
-from grader.checks.hints import clashing_sizes, hints
+from grader.checks.hints import hints
 from grader.solvers.base import Solver
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed

@@ -14,7 +14,8 @@ from grader.assignments.blur import graph_probes, probes
 from grader.assignments.blur.halves import GRAPHS, MODELS, NUMPY, Half
 from grader.checks.answers import as_array
 from grader.checks.diagnosis import Clues, common_factor, matches
-from grader.checks.hints import clashing_sizes, hints
+from grader.checks.exceptions import clashing_sizes
+from grader.checks.hints import hints
 from grader.checks.values import expect_close
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed

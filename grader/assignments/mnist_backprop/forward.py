@@ -22,8 +22,8 @@ from grader.assignments.mnist_backprop.inputs import (
 )
 from grader.checks.answers import as_array, as_number
 from grader.checks.diagnosis import Clues, common_factor, explain, matches
-from grader.checks.exceptions import explaining_exceptions
-from grader.checks.hints import clashing_sizes, hints
+from grader.checks.exceptions import clashing_sizes, explaining_exceptions
+from grader.checks.hints import hints
 from grader.checks.values import expect_close
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed

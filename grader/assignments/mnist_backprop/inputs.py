@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.assignments.mnist_backprop import probes
 from grader.checks.answers import as_array, as_items, as_number
-from grader.checks.hints import clashing_sizes
+from grader.checks.exceptions import clashing_sizes
 from grader.solvers.base import Solver
 from grader.trial import Trial
 from grader.verdicts import Failed

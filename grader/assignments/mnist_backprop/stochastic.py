@@ -94,7 +94,8 @@ def _expect_uses(uses: np.ndarray, size: int, steps: int, setting: str) -> None:
     if steps > 1 and len(used) <= size:
         raise Failed(
             f"{setting}, it used only {len(used)} rows.",
-            "Every update uses the same batch: it is drawn once, from a fixed seed, or from too few rows.",
+            "Every update uses the same batch: it is drawn once, from a fixed seed, or from too few rows, "
+            "as when the batch overwrites X and T.",
         )
     if steps * size < len(uses) and steps > 1 and used.tolist() == list(range(len(used))):
         raise Failed(

@@ -110,8 +110,8 @@ def _explain_count(trial: Trial, shapes: Sequence[graphs.Shape]) -> str | None:
         return f"It never builds the model that it is given, and gives {whose} whatever the model."
     if got == 0:
         return (
-            "The model is built, but it counts 0. Are the variables listed before that, or in another graph "
-            "(a Classifier has its own)? Or does a product start at 0?"
+            "The model is built, but it counts 0. Are the variables listed before that, after a reset, or in "
+            "another graph (after the `with`, or beside a Classifier's own)? Or does a product start at 0?"
         )
     if got == 2 * right:
         return "The model is built twice." if built == 2 else "Every number is counted twice."

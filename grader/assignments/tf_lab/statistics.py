@@ -34,7 +34,10 @@ def explain(raw: np.ndarray, got: np.ndarray, sources: Mapping[str, np.ndarray])
     if not np.isfinite(got).all():
         return "It has NaN or infinite values. Are bytes squared, which overflows, or is a deviation 0?"
     if matches(got, raw):
-        return "The images are returned as they were: is the result assigned?"
+        return (
+            "The images are returned as they were: is the result dropped, or assigned only to a loop's "
+            "variable, which leaves the array itself alone?"
+        )
     if found := line(raw, got, PIXELS):
         return _explain_line(found[0].ravel(), found[1].ravel(), sources)
     for axes in _ALL_AXES:

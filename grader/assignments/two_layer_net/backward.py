@@ -241,7 +241,7 @@ def _explain_penalty(trial: Trial, case: Case, name: str, got: np.ndarray) -> st
             0.5: "The square's 2 cancels the loss's ½, so no ½ is left.",
             2: "The loss's ½ cancels the square's 2, so no 2 is left, and the term is added once.",
             -1: "It is subtracted, and should be added.",
-            1 / len(case.X): "It is divided by N, but only the cross-entropy is averaged.",
+            1 / len(case.X): "It is divided by N, but only the cross-entropy is to be averaged.",
             1 / weights.size: "The penalty is a sum of squares, not their mean.",
             reg: "reg is squared.",
         }

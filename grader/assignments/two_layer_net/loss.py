@@ -199,8 +199,8 @@ def penalty(trial: Trial) -> Passed:
         cases[0].sizes,
         {
             2: "the penalty is ½·reg·ΣW², and the ½ is missing",
-            1 / N: "only the cross-entropy is averaged",
-            2 / N: "it is divided by N and lacks its ½, but only the cross-entropy is averaged",
+            1 / N: "it is divided by N, but only the cross-entropy is to be averaged",
+            2 / N: "it is divided by N and lacks its ½, but only the cross-entropy is to be averaged",
             N: "it is added once for every row",
             0.5: "the ½ is applied twice",
             -1: "the penalty is subtracted, and should be added",
