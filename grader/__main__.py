@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -5,6 +6,8 @@ if __name__ == "__main__":
     # `-m` puts the current folder first. If that is a submission, its numpy.py would run in this process.
     if sys.path[0] == os.getcwd() != os.path.dirname(os.path.dirname(os.path.realpath(__file__))):
         del sys.path[0]
+
+    gc.set_threshold(50_000)  # most of a short run is imports, which make no garbage
 
     from grader.cli import main
     from grader.selfcheck import warn_if_shadowed

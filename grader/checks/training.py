@@ -149,11 +149,14 @@ def expect_batch_size_honoured(train: Train) -> Passed:
         message = f"Five steps with batch_size=3 used only {run.rows_used} of 61 rows."
         raise Failed(message, "Every step uses the same batch." if run.losses_recorded == 5 else None)
     # Even a random window of 2 rows in 4 misses an end for 40 steps less than once in a million.
-    distances = train(Settings("own input", count=4, batch_size=2, steps=40)).input_distances
-    if len(unused := np.flatnonzero(distances <= 1e-3 * distances.max())) == 1 and unused[0] in (0, 3):
-        end = "last" if unused[0] else "first"
+    for steps in (4, 12, 40):
+        distances = train(Settings("own input", count=4, batch_size=2, steps=steps)).input_distances
+        unused = np.flatnonzero(distances <= 1e-3 * distances.max()).tolist()
+        if 0 not in unused and 3 not in unused:
+            return Passed()
+    if unused in ([0], [3]):
         raise Failed(
-            f"In 40 batches of 2 from 4 rows, the {end} row was never used.",
+            f"In 40 batches of 2 from 4 rows, the {'last' if unused[0] else 'first'} row was never used.",
             "The rows' numbers are off by one: they run from 0 to N − 1, and randint excludes its end.",
         )
     return Passed()

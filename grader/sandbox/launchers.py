@@ -42,7 +42,11 @@ class Launcher(Protocol):
 
 def _start_python(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
     search_path = [str(folder) for folder in (paths.PACKAGE.parent, *policy.library_folders())]
-    boot = f"import sys; sys.path[:] = {search_path!r}; import {module} as m; del sys.path[0]; m.main()"
+    # Imports make no garbage, and looking for it takes a tenth of their time. `serve.main` starts to look.
+    boot = (
+        f"import gc, sys; gc.disable(); sys.path[:] = {search_path!r}; "
+        f"import {module} as m; del sys.path[0]; m.main()"
+    )
     kept = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {
         **{name: os.environ[name] for name in kept if name in os.environ},

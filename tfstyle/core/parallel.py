@@ -4,7 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,7 +46,7 @@ if hasattr(os, "register_at_fork"):  # a child inherits no threads
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
     """BLAS's own threads keep spinning after each product, and would take the cores from ours."""
-    return _blas().limit(limits=1)
+    return _blas().limit(limits=1) if thread_count() > 1 else nullcontext()
 
 
 def share(task: Callable[[slice], T], length: int, work: int) -> list[T]:

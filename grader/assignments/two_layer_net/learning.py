@@ -24,8 +24,20 @@ def _broken_methods(trial: Trial) -> list[str]:
     return [method for method, ids in checks.items() if trial.first_failed(*ids)]
 
 
+def _trace(trial: Trial) -> trace.Trace | None:
+    return trace.follow(trial, even_start(2), _broken_methods(trial))
+
+
+def _is_textbook(trial: Trial) -> bool:
+    followed = trial.once(_trace)
+    return followed is not None and trace.is_textbook(followed)
+
+
 def _findings(trial: Trial) -> dict[str, str]:
-    found = trace.findings(trial, even_start(2), _broken_methods(trial))
+    followed = trial.once(_trace)
+    found = trace.findings(followed, even_start(2)) if followed else {}
+    if trial.once(_is_textbook):
+        return found
     with contextlib.suppress(Failed):
         start = training.Settings()
         if not _run(trial, start).distance.any() and _run(trial, replace(start, momentum=0.6)).distance.any():
@@ -63,6 +75,11 @@ def traced(judge: Callable[[Trial], Passed], *stages: str) -> Callable[[Trial], 
 
 def of_loop(expect: Callable[[training.Train], Passed], *stages: str) -> Callable[[Trial], Passed]:
     return traced(lambda trial: expect(trainer(trial)), *stages)
+
+
+def of_steps(expect: Callable[[training.Train], Passed], stage: str) -> Callable[[Trial], Passed]:
+    """The trace of plain descent shows its steps and their rates. Only other loops need experiments."""
+    return traced(lambda trial: Passed() if trial.once(_is_textbook) else expect(trainer(trial)), stage)
 
 
 def trained(

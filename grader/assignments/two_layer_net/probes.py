@@ -1,6 +1,5 @@
 """The questions put to a TwoLayerNet. They run in the worker."""
 
-import copy
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -71,16 +70,25 @@ def _mended(code: Code, params: Params, replaced: list[str]) -> Any:
     return net
 
 
+def _copied(value: Any) -> Any:
+    """copy.deepcopy would take as long as the steps that it watches."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list | tuple) else value
+
+
 def _noting_calls(net: Any) -> list[dict[str, Any]]:
     """From now on, each call of `loss` that has labels is added to this list."""
     original, calls = net.loss, []
 
     def noted(X: Any, y: Any = None, *arguments: Any, **keywords: Any) -> Any:
-        call = {"X": np.array(X), "y": np.array(y), "params": copy.deepcopy(net.params)}
+        call = {"X": np.array(X), "y": np.array(y), "params": _copied(net.params)}
         answer = original(X, y, *arguments, **keywords)
         if y is not None:
             reg = arguments[0] if arguments else keywords.get("reg", 0.0)
-            calls.append({**call, "reg": reg, "answer": copy.deepcopy(answer)})
+            calls.append({**call, "reg": reg, "answer": _copied(answer)})
         return answer
 
     net.loss = noted
@@ -105,10 +113,10 @@ def train(
     net, X = _mended(code, params, replaced), X.astype(float)
     found: dict[str, Any] = {}
     if measure:
-        found["before"] = copy.deepcopy(net.loss(X.copy(), y=y.copy(), reg=0.0))
+        found["before"] = _copied(net.loss(X.copy(), y=y.copy(), reg=0.0))
     calls = _noting_calls(net) if "dropout" in options else []
     for _ in range(1 + again):
-        net.params.update(copy.deepcopy(params))
+        net.params.update(_copied(params))
         found["history"] = net.train(X.copy(), y.copy(), X[: len(y_val)].copy(), y_val, **options)
     found["params"] = {name: net.params[name] for name in params}
     if measure:

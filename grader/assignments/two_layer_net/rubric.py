@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from grader.assignments.two_layer_net import backward, extras, forward, history, learning, loss, probes
-from grader.assignments.two_layer_net.learning import of_loop, traced
+from grader.assignments.two_layer_net.learning import of_loop, of_steps, traced
 from grader.checks import documents, training
 from grader.checks.accuracy import Program
 from grader.checks.manual import by_a_person
@@ -36,6 +36,9 @@ rubric.add(
 )
 
 LOSS, PREDICT, TRAIN = (("api.constructor", f"api.{method}") for method in ("loss", "predict", "train"))
+BATCHES = of_loop(training.expect_batch_size_honoured, "batches")
+DECAY = history.with_epochs(of_steps(training.expect_decay_honoured, "decay"))
+REGULARISATION = of_loop(training.expect_reg_honoured, "reg", "penalty")
 rubric.add(
     Check("forward.scores", "Class scores", forward.scores, 8, LOSS),
     Check("loss.data", "Mean cross-entropy", loss.data_loss, 6, LOSS),
@@ -46,25 +49,11 @@ rubric.add(
     Check("gradient.b2", "Gradient of b2", partial(backward.gradient, name="b2"), 3, LOSS),
     Check("gradient.penalty", "Gradient of the penalty", backward.penalty_gradient, 4, LOSS),
     Check("predict.labels", "Predicted classes", forward.predictions, 5, PREDICT),
-    Check("train.steps", "Number of steps", of_loop(training.expect_steps_honoured, "steps"), 2, TRAIN),
-    Check("train.rate", "Learning rate", of_loop(training.expect_rate_honoured, "update"), 2, TRAIN),
-    Check(
-        "train.batch_size", "Batch size", of_loop(training.expect_batch_size_honoured, "batches"), 2, TRAIN
-    ),
-    Check(
-        "train.decay",
-        "Decay of the rate",
-        history.with_epochs(of_loop(training.expect_decay_honoured, "decay")),
-        2,
-        TRAIN,
-    ),
-    Check(
-        "train.reg",
-        "Regularisation in training",
-        of_loop(training.expect_reg_honoured, "reg", "penalty"),
-        1,
-        TRAIN,
-    ),
+    Check("train.steps", "Number of steps", of_steps(training.expect_steps_honoured, "steps"), 2, TRAIN),
+    Check("train.rate", "Learning rate", of_steps(training.expect_rate_honoured, "update"), 2, TRAIN),
+    Check("train.batch_size", "Batch size", BATCHES, 2, TRAIN),
+    Check("train.decay", "Decay of the rate", DECAY, 2, TRAIN),
+    Check("train.reg", "Regularisation in training", REGULARISATION, 1, TRAIN),
     Check("train.loss_falls", "The loss falls", traced(learning.loss_falls, "direction", "labels"), 4, TRAIN),
     Check("train.history", "Recorded history", history.histories, 2, TRAIN),
 )

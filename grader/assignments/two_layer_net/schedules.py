@@ -54,7 +54,7 @@ def schedules(count: int) -> Iterator[tuple[str, np.ndarray]]:
     steps = np.arange(count)
     for length, misplaced in _EPOCHS.items():
         for miscomputed, share in _DECAYS.items():
-            for shift in range(-1, length + 1):
+            for shift in (*range(length), -1, length):
                 early = "The rate decays before the first step, which should have learning_rate itself."
                 text = f"{misplaced} {miscomputed}".strip() or (early if shift == length else "")
                 yield text, share(((steps + shift) // length).clip(0).astype(float))

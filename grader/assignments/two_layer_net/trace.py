@@ -5,7 +5,7 @@ mistake, so other loops and optimisers have none.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -53,12 +53,24 @@ class Trace:
         return np.where(errors <= _CLOSELY * np.abs(moves).max(axis=1), rates, np.nan)
 
 
-def findings(trial: Trial, params: dict[str, np.ndarray], replaced: list[str]) -> dict[str, str]:
-    """The stages that are wrong, each with its diagnosis."""
+def follow(trial: Trial, params: dict[str, np.ndarray], replaced: list[str]) -> Trace | None:
     try:
-        trace = _traced(trial, params, replaced)
+        return _traced(trial, params, replaced)
     except (Failed, ValueError, TypeError, IndexError):
-        return {}  # the other checks have more to say about a run that cannot be followed
+        return None  # the other checks have more to say about a run that cannot be followed
+
+
+def is_textbook(trace: Trace) -> bool:
+    """Whether it took just the steps asked for, each of plain descent at the right rate."""
+    if not trace.calls == len(trace.batches) == STEPS:
+        return False
+    rates = np.array([trace.rates(name) for name in trace.moves])
+    right = takewhile(lambda schedule: not schedule[0], schedules(STEPS))
+    return any(np.abs(rates / shares - 1).max() < _CLOSELY for _, shares in right)
+
+
+def findings(trace: Trace, params: dict[str, np.ndarray]) -> dict[str, str]:
+    """The stages that are wrong, each with its diagnosis."""
     found = {"steps": _steps(trace)}
     if trace.batches:
         found |= _update(trace, params)

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import io
 import marshal
 import os
@@ -29,6 +30,9 @@ from grader.sandbox.inside import (
     programs,
     seeding,
 )
+
+if sys.platform != "win32":
+    import resource
 
 _MAX_ALERTS = 20
 _PRINTED_PER_CALL = 1 << 20
@@ -64,8 +68,6 @@ class Server:
         stack = os.open(scratch / STACK_FILE, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         faulthandler.enable(stack, all_threads=False)
         if sys.platform != "win32":
-            import resource
-
             faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_FSIZE, (setup["disk"], setup["disk"]))
@@ -195,6 +197,7 @@ def _writable(value: Any) -> Any:
 
 
 def main() -> None:
+    gc.enable()
     server = Server()
     try:
         server.set_up()
