@@ -1,7 +1,5 @@
 """Runs a training program, and scores its predictions against labels that it never saw."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -11,6 +9,7 @@ import numpy as np
 
 from grader.checks.answers import as_array
 from grader.checks.foreign import run_foreign
+from grader.checks.predictions import PREDICTIONS, read_predictions
 from grader.errors import InputError
 from grader.result import Exhibit
 from grader.rubric import Check, as_ids
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from grader.trial import Trial
     from grader.views import View
 
-PREDICTIONS = "predictions.csv"
 _CURVE_POINTS = 200
 _STANDARD_ERRORS = 3
 
@@ -82,7 +80,7 @@ class Program:
         commands = [[scripts[0], DATA_FOLDER]]
         run = run_program(trial.grader.sandbox, job, commands, [PREDICTIONS], self.watch, trial.observations)
         if losses := _series(run.seen.get("losses")):
-            trial.exhibits.append(curve(f"Training loss in {self.script}", losses))
+            trial.exhibits.append(_curve(f"Training loss in {self.script}", losses))
         return run
 
     def predictions(self, trial: "Trial") -> np.ndarray:
@@ -138,32 +136,7 @@ def expect_accuracy(
     raise Failed(f"Expected more than {threshold:.1%}, got {found}.", diagnosis, accuracy, cause=diagnosis)
 
 
-def read_predictions(content: bytes, ids: list[str], name: str = PREDICTIONS) -> np.ndarray:
-    """The second column, in the order of `ids`. Row numbers may also count from 1."""
-    text = content.decode("utf-8-sig", errors="replace")
-    try:
-        lines = csv.reader(io.StringIO(re.sub(r"[;\t]", ",", text), newline=None), skipinitialspace=True)
-        rows = [[cell.strip() for cell in row] for row in lines if any(map(str.strip, row))]
-    except csv.Error as error:
-        raise Failed(f"{name} is not a CSV file: {error}.", cause=name) from None
-    rows = [row if any(row[2:]) else row[:2] for row in rows]  # a line may end with a separator
-    is_data = [_number(row[-1]) is not None or (len(row) > 1 and _id(row[0]) in ids) for row in rows[:5]]
-    rows = rows[is_data.index(True) if any(is_data) else 1 :]
-    if len(rows) != len(ids):
-        raise Failed(
-            f"{name} needs one line for each of the {len(ids):,} test rows; it has {len(rows):,}.", cause=name
-        )
-    if bad := next((row for row in rows if len(row) != 2 or _number(row[1]) is None), None):
-        raise Failed(f"Each line of {name} must be Id,Prediction. One is {','.join(bad)[:60]!r}.", cause=name)
-    given = {_id(row[0]): float(row[1]) for row in rows}
-    if ids[0] == "0" and "0" not in given and str(len(ids)) in given:
-        ids = [str(row + 1) for row in range(len(ids))]
-    if (missing := next((id for id in ids if id not in given), None)) is not None:
-        raise Failed(f"{name} has no line that starts with the Id {missing}.", cause=name)
-    return np.array([given[id] for id in ids])
-
-
-def curve(title: str, values: list[float]) -> Exhibit:
+def _curve(title: str, values: list[float]) -> Exhibit:
     """At most a few hundred points, each the mean of the steps that it stands for."""
     groups = np.array_split(np.asarray(values), min(len(values), _CURVE_POINTS))
     return Exhibit(
@@ -202,15 +175,3 @@ def _explain_accuracy(predictions: np.ndarray, labels: np.ndarray, classes: np.n
     if np.mean(predictions == labels) < 1 / len(classes) + 0.03:
         return "That is no better than guessing. While grading, the test file's own labels are decoys."
     return None
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell)
-    except ValueError:
-        return None
-
-
-def _id(cell: str) -> str:
-    number = _number(cell)
-    return cell if number is None else f"{number:.15g}"

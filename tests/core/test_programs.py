@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from grader.checks.accuracy import read_predictions
+from grader.checks.predictions import read_predictions
 from grader.data.source import load, locate
 from grader.reports import html
 from grader.sandbox.limits import Limits

@@ -17,7 +17,7 @@ from unittest.mock import patch
 import numpy as np
 
 from grader.assignments import load_rubric
-from grader.checks.accuracy import read_predictions
+from grader.checks.predictions import read_predictions
 from grader.classroom.download import Download
 from grader.classroom.marks import MarksSheet
 from grader.classroom.people import Person, Student, folded

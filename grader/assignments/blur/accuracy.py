@@ -9,8 +9,9 @@ import numpy as np
 from grader.assignments.blur import training_probes
 from grader.assignments.blur.files import TEST_ROWS, name_of_test_image
 from grader.assignments.blur.halves import MODELS, NUMPY
-from grader.checks.accuracy import expect_accuracy, read_predictions
+from grader.checks.accuracy import expect_accuracy
 from grader.checks.answers import as_array, as_dict, as_number
+from grader.checks.predictions import read_predictions
 from grader.sandbox.inside import DATA_FOLDER
 from grader.solvers.base import Solver
 from grader.solvers.program import run_program
