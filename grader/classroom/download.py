@@ -83,7 +83,7 @@ class _Folder:
     def entries(self, item: str, name: str) -> Iterator[Entry]:
         path = self._own(item)
         if path.is_file():
-            yield name, path.stat().st_size, partial(path.open, "rb")
+            yield name, path.stat().st_size, lambda: path.open("rb")
         else:
             for inner, content in read_files(path).items():
                 yield inner, len(content), partial(io.BytesIO, content)

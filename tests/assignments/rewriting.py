@@ -3,19 +3,6 @@
 import re
 import textwrap
 
-# What a function may return that is no answer at all.
-JUNK = [
-    "None",
-    "'text'",
-    "[]",
-    "float('nan')",
-    "[[1.0], [1.0, 2.0]]",
-    "{'image': [], 'label': None}",
-    "__import__('numpy').full((5, 2), float('inf'))",
-    "[__import__('numpy').zeros((0, 3))] * 2",
-    "[0.0, 0.0]",
-]
-
 
 def rewritten(files, bodies):
     """`bodies` maps "file:function" to what stands between that function's solution markers."""

@@ -164,15 +164,18 @@ def batches(trial: Trial) -> Passed:
         raise Failed(f"`main` in {probes.LAB}.py hands no two Datasets to `train`.")
     splits = np.split(np.arange(sum(_BATCHED_SIZES)), np.cumsum(_BATCHED_SIZES)[:-1])
     for name, dataset in zip(_SPLITS, found, strict=False):
-        _expect_batched(
-            name, as_dict(dataset, ["batches", "asked_to_shuffle", "swapped"], "A Dataset"), splits
-        )
+        _expect_batched(name, as_dict(dataset, ["batches", "asked_to_shuffle", "axes"], "A Dataset"), splits)
     return Passed()
 
 
 def _expect_batched(name: str, dataset: dict[str, Any], splits: list[np.ndarray]) -> None:
-    if dataset["swapped"] is True:
-        raise Failed(f"{name}_dset gives labels where images belong.", "A Dataset takes X first, then y.")
+    misplaced = {
+        (1, 4): "gives labels where images belong",
+        (1, 1): "gives its labels twice, and no images",
+        (4, 4): "gives its images twice, and no labels",
+    }
+    if problem := misplaced.get(tuple(as_array(dataset["axes"], "A batch's axes").ravel())):
+        raise Failed(f"{name}_dset {problem}.", "A Dataset takes X first, then y.")
     epoch = dataset["batches"] if isinstance(dataset["batches"], list) else []
     pairs = [[as_array(part, "A batch").ravel() for part in as_items(batch, 2, "A batch")] for batch in epoch]
     if not pairs:

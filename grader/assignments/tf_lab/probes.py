@@ -80,9 +80,9 @@ def batches(code: Code, sizes: list[int]) -> list[Any]:
         for dset in (*arguments, *named, *keywords.values()):
             if isinstance(dset, lab.Dataset):
                 epoch = [[np.reshape(part, (len(part), -1))[:, 0] for part in batch] for batch in dset]
-                swapped = any(np.ndim(X) < np.ndim(y) for X, y in itertools.islice(dset, 1))
+                axes = [np.ndim(part) for batch in itertools.islice(dset, 1) for part in batch]
                 shuffles = getattr(dset, "shuffle", None) is True
-                found.append({"batches": epoch, "asked_to_shuffle": shuffles, "swapped": swapped})
+                found.append({"batches": epoch, "asked_to_shuffle": shuffles, "axes": axes})
         raise _Enough
 
     with (

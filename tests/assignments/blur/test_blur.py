@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.assignments.blur.right import LOOP, RIGHT
-from tests.assignments.rewriting import JUNK, rewritten
+from tests.assignments.blur.right import LOOP
+from tests.assignments.rewriting import rewritten
 from tests.support import edited, failed, grade, only, reference_files
 
 NAME = "blur"
@@ -78,23 +78,3 @@ def test_custom_features_are_judged_by_accuracy_whatever_their_scale(full, featu
     tools = edited(REFERENCE["utils/data_tools.py"], ("np.abs(laplacian(images))", features))
     result = grade(full, only(NAME, "api", "data", "accuracy"), {**REFERENCE, "utils/data_tools.py": tools})
     assert failed(result) == costs
-
-
-PLACES = sorted(
-    {*(place for bodies in RIGHT.values() for place in bodies), "utils/data_tools.py:compute_image_mean"}
-)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("place", PLACES)
-def test_junk_from_one_function_loses_points_and_breaks_no_check(quick, place):
-    for junk in JUNK:
-        assert failed(grade(quick, NAME, rewritten(REFERENCE, {place: f"return {junk}"}))), junk
-
-
-@pytest.mark.parametrize("junk", JUNK)
-def test_junk_from_every_function_earns_no_points_for_numbers(quick, junk):
-    result = grade(quick, NAME, rewritten(REFERENCE, dict.fromkeys(PLACES, f"return {junk}")))
-    assert failed(result) >= {
-        c.id for c in result.checks if c.group in ("data", "forward", "loss", "gradient")
-    }

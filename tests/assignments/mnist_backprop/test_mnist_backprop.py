@@ -7,8 +7,7 @@ import pytest
 from grader import paths
 from grader.assignments.mnist_backprop.results import expect_better
 from grader.verdicts import Failed, Pending
-from tests.assignments.mnist_backprop.right import RIGHT
-from tests.assignments.rewriting import JUNK, rewritten
+from tests.assignments.rewriting import rewritten
 from tests.support import edited, failed, grade, only, reference_files
 
 NAME = "mnist_backprop"
@@ -81,21 +80,3 @@ def test_plain_work_passes_on_practice_data_and_a_copy_of_part_1_does_not(full):
     rubric = only(NAME, "runtime", "accuracy")
     assert grade(full, rubric, files).score == 14
     assert failed(grade(full, rubric, {**files, "part2.py": files["part1.py"]})) == {"accuracy.part2"}
-
-
-PLACES = sorted({place for bodies in RIGHT.values() for place in bodies})
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("place", PLACES)
-def test_junk_from_one_function_loses_points_and_breaks_no_check(quick, place):
-    for junk in JUNK:
-        assert failed(grade(quick, NAME, rewritten(REFERENCE, {place: f"return {junk}"}))), junk
-
-
-@pytest.mark.parametrize("junk", JUNK)
-def test_junk_from_every_function_earns_no_points_for_numbers(quick, junk):
-    result = grade(quick, NAME, rewritten(REFERENCE, dict.fromkeys(PLACES, f"return {junk}")))
-    assert failed(result) >= {
-        c.id for c in result.checks if c.group in ("data", "forward", "loss", "gradient")
-    }

@@ -366,6 +366,7 @@ LATER_MISTAKES += [
     mistake(LAB, "validation not centred", "data.statistics", "mean is not subtracted",
             ("(X_val - mean)", "X_val")),
     mistake(LAB, "labels first", "data.batches", "X first", ("Dataset(X_val, y_val", "Dataset(y_val, X_val")),
+    mistake(LAB, "images twice", "data.batches", "no labels", ("(X_val, y_val, 64", "(X_val, X_val, 64")),
     mistake(LAB, "softmax before the loss", "train.steps", "changed (softmax)",
             (STEP, STEP.replace("(scores", "(tf.nn.softmax(scores)"))),
     mistake(LAB, "two variables trained", "train.steps", "only some",
