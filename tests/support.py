@@ -82,7 +82,7 @@ class Mistake:
 
 def assert_named(result, mistake):
     """It costs its own checks and no others, and is explained."""
-    assert failed(result, mistake.ignored) == mistake.costs
+    assert failed(result, mistake.ignored) == mistake.costs, failed(result, mistake.ignored)
     said = " ".join(f"{result[id].message} {result[id].diagnosis} {result[id].where}" for id in mistake.costs)
     assert mistake.says in said
 

@@ -144,6 +144,9 @@ def schedule(trial: Trial, replaced: list[str]) -> Passed:
     expect_movement(run)
     # The last step is left out: which codebook is returned is another check's matter.
     moved, wanted = run.moves[:-1][: len(SCHEDULE) - 1] > 1e-5, np.array(SCHEDULE) > 0
+    for index, call in enumerate(run.calls["update_codebook"][: len(wanted)]):
+        # A batch whose coefficients happen to be all 0 has no gradient, and moves nothing at any size.
+        wanted[index] &= bool(as_array(call.get("A", 1), "The coefficients").any())
     if len(moved) < 3 or np.any(moved != wanted[: len(moved)]):
         earlier = trial.first_failed("sgd.steps", "sgd.batches")
         asked = as_array(run.asked, "The steps' numbers").ravel()
