@@ -191,11 +191,18 @@ def watch_steps(
     names.update(own)
     steps = next((list(found) for found in seen.values() if found), [])[:200]
 
+    def coded(V: np.ndarray, X: np.ndarray) -> Any:
+        """The loop's own answer, if it asked the same: a solver that visits atoms at random gives another."""
+        wanted = dict(zip(_PARAMETERS["encode"], (V, X, settings[1]), strict=True))
+        for call in calls["encode"]:
+            if len(call) == len(wanted) + 1 and all(np.array_equal(call.get(k), wanted[k]) for k in wanted):
+                return copy.deepcopy(call["result"])
+        return own["encode"](V.copy(), X.copy(), settings[1])
+
     redone = []
     with contextlib.suppress(Exception):  # a step that cannot be redone is judged as a wrong one
         for (V, X), size in zip(steps[:_STEPS_REDONE], sizes, strict=False):
-            A = own["encode"](V.copy(), X.copy(), settings[1])
-            redone.append(own["update_codebook"](V.copy(), X.copy(), A, size))
+            redone.append(own["update_codebook"](V.copy(), X.copy(), coded(V, X), size))
     return {"value": value, "steps": steps, "redone": redone, "calls": calls, "asked": asked[:200]}
 
 
