@@ -59,7 +59,8 @@ def arrange(name: str, files: Files, rubric: Rubric) -> Submission:
             BY_SUFFIX[posixpath.splitext(source)[1].lower()],
             posixpath.dirname(makefile or source),
         )
-    root = posixpath.commonpath([posixpath.dirname(path) for path in files]) if root is None else root
+    if root is None:
+        root = posixpath.commonpath([posixpath.dirname(path) for path in files] or [""])
     # Given files and write-ups have common names, so they count only in the submission's own folder.
     for wanted in (*rubric.files, *rubric.given):
         folder = posixpath.dirname(posixpath.join(root, wanted))

@@ -195,7 +195,9 @@ def watch_steps(
         """The loop's own answer, if it asked the same: a solver that visits atoms at random gives another."""
         wanted = dict(zip(_PARAMETERS["encode"], (V, X, settings[1]), strict=True))
         for call in calls["encode"]:
-            if len(call) == len(wanted) + 1 and all(np.array_equal(call.get(k), wanted[k]) for k in wanted):
+            if len(call) == len(wanted) + 1 and all(
+                np.array_equal(call.get(k, ()), wanted[k]) for k in wanted
+            ):
                 return copy.deepcopy(call["result"])
         return own["encode"](V.copy(), X.copy(), settings[1])
 
