@@ -58,6 +58,11 @@ def resembles(got: np.ndarray, lookalikes: Mapping[str, Lazy], tolerance: float 
     return next((text for text, value in lookalikes.items() if matches(got, _value(value), tolerance)), None)
 
 
+def resembles_up_to_a_factor(got: np.ndarray, lookalikes: Mapping[str, Lazy]) -> str | None:
+    """Each is still that mistake if it is also off by a factor: summed, say, or without a ½."""
+    return next((text for text, value in lookalikes.items() if common_factor(got, _value(value))), None)
+
+
 def fit(got: np.ndarray, *terms: Any, tolerance: float = TOLERANCE) -> np.ndarray | None:
     """The weights for which `got` is a weighted sum of the terms, if there are any."""
     basis = np.stack([np.broadcast_to(term, got.shape).ravel() for term in terms], axis=1).astype(float)

@@ -13,18 +13,13 @@ from grader.assignments.blur import probes
 from grader.assignments.blur.halves import MODELS, NUMPY, Half
 from grader.assignments.blur.models import ELEMENTWISE, HUGE, Case, fresh_cases
 from grader.checks.answers import as_array, as_number
-from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches
+from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches, resembles_up_to_a_factor
 from grader.checks.hints import hints
 from grader.solvers.base import Solver
 from grader.trial import Trial
 from grader.verdicts import Failed, Passed
 
 Mistakes = Mapping[str, Callable[[], np.ndarray]]
-
-
-def first_fit(got: np.ndarray, mistakes: Mistakes) -> str | None:
-    """Each is still that mistake if it is also off by a factor: summed, say, or without a ½."""
-    return next((text for text, make in mistakes.items() if common_factor(got, 1.0 * make())), None)
 
 
 def sigmoid(f: np.ndarray) -> np.ndarray:
@@ -67,7 +62,9 @@ def loss(trial: Trial, half: Half, name: str) -> Passed:
     if factor := common_factor(got, expected):
         diagnosis = f"It is {describe_factor(factor, _factors(name, cases[0]))}."
     else:
-        diagnosis = first_fit(got, combinations) or _explain_alone(trial, half, name, formulas, right_alone())
+        diagnosis = resembles_up_to_a_factor(got, combinations) or _explain_alone(
+            trial, half, name, formulas, right_alone()
+        )
     worst = np.nan_to_num(np.abs(got - expected), nan=np.inf).argmax()
     raise Failed(f"The {name} loss: expected {expected[worst]:.6g}, got {got[worst]:.6g}.", diagnosis)
 
@@ -225,7 +222,7 @@ def _explain_alone(trial: Trial, half: Half, name: str, formulas: Mistakes, righ
         return "It takes the logarithm or the root of a negative number: scores are not probabilities."
     if name == "log" and not got.any():
         return "It is 0 for any score, as a softmax's cross-entropy over a single class is."
-    return first_fit(got, formulas) or one_example(case, got, right, "loss")
+    return resembles_up_to_a_factor(got, formulas) or one_example(case, got, right, "loss")
 
 
 def one_example(case: Case, got: np.ndarray, right: np.ndarray, what: str) -> str:

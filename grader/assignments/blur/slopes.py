@@ -10,10 +10,10 @@ import numpy as np
 
 from grader.assignments.blur import probes
 from grader.assignments.blur.halves import MODELS, NUMPY
-from grader.assignments.blur.losses import Mistakes, each_loss, first_fit, one_example, sigmoid
+from grader.assignments.blur.losses import Mistakes, each_loss, one_example, sigmoid
 from grader.assignments.blur.models import HUGE, Case
 from grader.checks.answers import as_array
-from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches
+from grader.checks.diagnosis import Clues, common_factor, describe_factor, matches, resembles_up_to_a_factor
 from grader.trial import Trial
 from grader.verdicts import Failed
 
@@ -67,9 +67,9 @@ class Slopes:
             return "For one example it should be a multiple of that example's features, and it is not."
         if common_factor(slopes, self._right()):
             return self._explain_combining(rows, on_all)
-        if named := first_fit(slopes, self._mistakes):
+        if named := resembles_up_to_a_factor(slopes, self._mistakes):
             return named
-        if named := first_fit(slopes * case.y, self._mistakes):
+        if named := resembles_up_to_a_factor(slopes * case.y, self._mistakes):
             return f"{named} It is also off by a factor y."
         return one_example(case, slopes, self._right(), "loss's slope")
 
@@ -89,7 +89,7 @@ class Slopes:
             one_margin: lambda: self._case.y @ x,
             "Every entry is the same: the mean or sum lacks its axis.": lambda: np.ones(len(on_all)),
         }
-        named = first_fit(on_all, mistakes) if on_all.any() else one_margin
+        named = resembles_up_to_a_factor(on_all, mistakes) if on_all.any() else one_margin
         return named or "It is right for one example, so the mistake is in how the examples are combined."
 
     def _formulas(self) -> Mistakes:

@@ -21,7 +21,7 @@ from grader.assignments.mnist_backprop.inputs import (
     misses_the_constant_neuron,
 )
 from grader.checks.answers import as_array, as_number
-from grader.checks.diagnosis import Clues, common_factor, explain, matches
+from grader.checks.diagnosis import Clues, common_factor, explain, matches, resembles
 from grader.checks.exceptions import clashing_sizes, explaining_exceptions
 from grader.checks.hints import hints
 from grader.checks.values import expect_close
@@ -110,7 +110,7 @@ def _expect_outputs(trial: Trial, case: Case, expected: np.ndarray, hidden: Call
 def _fit(trial: Trial, case: Case, wrong: Callable[[], dict[str, np.ndarray]]) -> str | None:
     with contextlib.suppress(Failed):
         got = case.outputs(trial.student)
-        return next((text for text, value in wrong().items() if matches(got, value)), None)
+        return resembles(got, wrong())
     return None
 
 

@@ -12,7 +12,7 @@ from grader.assignments.mnist_backprop import probes, variants
 from grader.assignments.mnist_backprop.inputs import Case
 from grader.assignments.mnist_backprop.variants import logit
 from grader.checks.answers import as_array
-from grader.checks.diagnosis import common_factor, matches
+from grader.checks.diagnosis import common_factor, matches, resembles_up_to_a_factor
 from grader.trial import Trial
 from grader.verdicts import Failed
 
@@ -176,7 +176,7 @@ class Signals:
             "Brackets are missing around output − target.": a + (right - a) * slope,
             "The sigmoid's derivative is taken of the error, not multiplied by it.": _slope(right),
         }
-        named = next((text for text, value in forms.items() if common_factor(signals, value)), None)
+        named = resembles_up_to_a_factor(signals, forms)
         return (
             named
             or "Its error signals, the derivatives by its summed inputs, are wrong even for one example."
@@ -203,5 +203,5 @@ def _explain_combining(each: np.ndarray, on_all: np.ndarray, fed: np.ndarray) ->
             float(len(each)) ** np.arange(-len(each), 0), each, 1
         ),
     }
-    named = next((text for text, value in mistakes.items() if common_factor(on_all, value)), None)
+    named = resembles_up_to_a_factor(on_all, mistakes)
     return named or "It is right for one example, so the mistake is in how the examples are combined."

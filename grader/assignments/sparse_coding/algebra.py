@@ -18,7 +18,15 @@ from grader.assignments.sparse_coding.problems import (
 )
 from grader.checks import gradients
 from grader.checks.answers import as_array, as_number
-from grader.checks.diagnosis import Clues, common_factor, describe_factor, fit, matches, resembles
+from grader.checks.diagnosis import (
+    Clues,
+    common_factor,
+    describe_factor,
+    fit,
+    matches,
+    resembles,
+    resembles_up_to_a_factor,
+)
 from grader.checks.values import expect_close, mismatch
 from grader.solvers.base import Solver
 from grader.trial import Trial
@@ -140,7 +148,7 @@ def _gradient_mistakes(trial: Trial, expected: np.ndarray) -> Callable[[np.ndarr
     def named(got: np.ndarray) -> str | None:
         if common_factor(got, expected):
             return None
-        if text := next((text for text, form in forms.items() if common_factor(got, form())), None):
+        if text := resembles_up_to_a_factor(got, forms):
             return text
         if got.shape != expected.shape:
             means = (b * expected.mean(axis=axis) for axis in (None, 0, 1))

@@ -12,7 +12,7 @@ import numpy as np
 from grader.assignments.tf_lab import probes
 from grader.checks import graph_probes, graphs, initial_weights
 from grader.checks.answers import as_array
-from grader.checks.diagnosis import explain, matches
+from grader.checks.diagnosis import explain, matches, resembles
 from grader.checks.graph_diagnosis import errors_explained
 from grader.checks.values import mismatch
 from grader.sandbox.worker import Job
@@ -76,7 +76,7 @@ def _explain_rows(got: np.ndarray, x: np.ndarray) -> str | None:
         "Only the last axis is kept apart; it is the first that must be.": x.reshape(-1, x.shape[-1]),
         "It returns x as it was. tf.reshape makes a new tensor: is that returned?": x,
     }
-    if diagnosis := next((text for text, value in lookalikes.items() if matches(got, value)), None):
+    if diagnosis := resembles(got, lookalikes):
         return diagnosis
     if matches(got.ravel(), x.ravel()):
         if got.ndim == 2 and len(got) in x.shape[1:]:

@@ -12,7 +12,15 @@ import numpy as np
 
 from grader.assignments.two_layer_net import probes
 from grader.assignments.two_layer_net.inputs import Case
-from grader.checks.diagnosis import common_factor, describe_factor, fit, matches, meaning_of, resembles
+from grader.checks.diagnosis import (
+    common_factor,
+    describe_factor,
+    fit,
+    matches,
+    meaning_of,
+    resembles,
+    resembles_up_to_a_factor,
+)
 from grader.solvers.base import Solver
 from grader.trial import Trial
 
@@ -185,7 +193,7 @@ def explain_score_gradient(
         * (np.arange(N) == N - 1)[:, None],
         "uses only the first row": error * (np.arange(N) == 0)[:, None],
     }
-    return next((text for text, value in lookalikes.items() if common_factor(got, value)), None)
+    return resembles_up_to_a_factor(got, lookalikes)
 
 
 def explain_gate(
