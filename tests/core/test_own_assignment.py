@@ -12,6 +12,8 @@ from grader.classroom.fingerprints import of_scheme
 from grader.course import Course
 from grader.errors import InputError
 from grader.grading import Grader
+from grader.reports import html
+from grader.result import Result
 from tests.assignments.notebook_work import notebook
 from tests.support import command, edited, failed, grade, write_folder
 
@@ -139,3 +141,12 @@ def test_a_program_brings_its_data_set_and_takes_fractions():
         program.accuracy("train.score", "test", 5, above=85)
     with pytest.raises(InputError, match="fractions"):
         settings.apply(rubric, {"thresholds": {"train.score": 85}})
+
+
+def test_a_rubrics_own_heading_reaches_the_report_of_a_stored_result(quick, course):
+    change(
+        course, RUBRIC, ('files=("layer.py",)', 'files=("layer.py",), group_titles={"gradient": "Way back"}')
+    )
+    result = grade(quick, Course.open(course).rubric("batchnorm"), {"layer.py": (course / LAYER).read_text()})
+    page = html.render(Result.from_json(result.to_json()))
+    assert ">Way back<" in page and ">Forward pass<" in page
