@@ -30,6 +30,8 @@ _NUMBERS = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefdFD"}
 _CODES = {dtype: code for code, dtype in _NUMBERS.items()}
 _TEXT_OR_TIME = re.compile(r"<U[1-9]\d{0,5}|<[Mm]8\[\w{1,2}\]")
 _SCALARS, _SEQUENCES = (str, int, float, type(None)), (list, range, deque)
+_AS_IN_JSON = frozenset({bool, *_SCALARS})  # most values have exactly these types, and need no work
+_ONLY_TEXT = frozenset({str})
 _MOST_EQUAL_HASHES = 64  # keys that are chosen to collide would take minutes to put into a dict
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
@@ -55,10 +57,10 @@ class Unsendable:
 
 def encode(value: Any, limit: int = MAX_ARRAY_BYTES, modules: dict[str, None] | None = None) -> bytes:
     """The modules of the functions in the value are added to `modules`."""
-    arrays = bytearray()
-    text = _to_json(_flatten(value, arrays, {} if modules is None else modules, MAX_DEPTH)).encode()
-    _check_sizes(len(text), len(arrays), limit)
-    return b"".join((_HEADER.pack(len(text), len(arrays)), text, arrays))
+    writer = _Writer({} if modules is None else modules)
+    text = _to_json(writer.flatten(value, MAX_DEPTH)).encode()
+    _check_sizes(len(text), writer.array_size, limit)
+    return b"".join((_HEADER.pack(len(text), writer.array_size), text, *writer.arrays))
 
 
 def read(stream: IO[bytes]) -> Any:
@@ -71,7 +73,7 @@ def read_with_size(stream: IO[bytes], limit: int) -> tuple[Any, int]:
     _check_sizes(text_size, array_size, limit)
     text, arrays = _exactly(stream, text_size), _exactly(stream, array_size)
     try:
-        return _rebuild(json.loads(text.decode()), io.BytesIO(arrays), MAX_DEPTH), text_size + array_size
+        return _Reader(arrays).rebuild(json.loads(text.decode()), MAX_DEPTH), text_size + array_size
     except Exception as error:  # NumPy and pandas refuse nonsense in many ways
         raise WireError("the message is malformed") from error
 
@@ -91,50 +93,68 @@ def _check_sizes(text_size: int, array_size: int, limit: int = MAX_ARRAY_BYTES) 
         )
 
 
-def _flatten(value: Any, arrays: bytearray, modules: dict[str, None], depth: int) -> Any:
-    if isinstance(value, _SCALARS):
-        return value
-    if depth == 0:
-        raise WireError(f"the answer is nested more than {MAX_DEPTH} deep")
+class _Writer:
+    """Turns a value into what JSON can hold, and sets the bytes of its arrays aside."""
 
-    def each(items: Iterable[Any]) -> list[Any]:
-        return [_flatten(item, arrays, modules, depth - 1) for item in items]
+    def __init__(self, modules: dict[str, None]) -> None:
+        self.arrays: list[bytes] = []
+        self.array_size = 0
+        self._modules = modules
 
-    if isinstance(value, (np.ndarray, np.generic)):
+    def flatten(self, value: Any, depth: int) -> Any:
+        if isinstance(value, _SCALARS):
+            return value
+        if depth == 0:
+            raise WireError(f"the answer is nested more than {MAX_DEPTH} deep")
+        depth -= 1
+        if isinstance(value, (np.ndarray, np.generic)):
+            return self._array(value, depth)
+        if isinstance(value, tuple):
+            return {"tuple": self._each(value, depth)}
+        if isinstance(value, _SEQUENCES):
+            _check_sizes(len(value), 0)
+            return self._each(value, depth)
+        if isinstance(value, (dict, Mapping)):
+            return self._mapping(value, depth)
+        if isinstance(value, FunctionType):
+            self._modules[value.__module__] = None
+            return {"opaque": "function", "home": [str(value.__module__), value.__name__]}
+        if isinstance(value, Unsendable):
+            value.refuse()
+        if isinstance(value, Set):
+            return {"set": self._each(sorted(map(_plain_key, value), key=repr), depth)}
+        if isinstance(value, date):
+            return {"time" if isinstance(value, datetime) else "date": value.isoformat()}
+        if is_torch_tensor(value):
+            return self.flatten(from_torch(value), depth)
+        if tables.kind_of(value):
+            return {"table": self.flatten(tables.taken_apart(value), depth)}
+        return {"opaque": value.type_name if isinstance(value, Opaque) else type(value).__name__}
+
+    def _each(self, items: Iterable[Any], depth: int) -> list[Any]:
+        return [item if type(item) in _AS_IN_JSON else self.flatten(item, depth) for item in items]
+
+    def _mapping(self, mapping: Mapping[Any, Any], depth: int) -> dict[str, Any]:
+        if _ONLY_TEXT.issuperset(map(type, mapping)):
+            return {"dict": {key: self.flatten(item, depth) for key, item in mapping.items()}}
+        keys = self._each(map(_plain_key, mapping), depth)
+        return {"keys": keys, "values": self._each(mapping.values(), depth)}
+
+    def _array(self, value: np.ndarray | np.generic, depth: int) -> Any:
         array = np.asarray(value)
-        if array.dtype not in _CODES and array.dtype.kind == "f":
-            array = array.astype(np.float64)
-        code, is_tensor = _CODES.get(array.dtype) or array.dtype.str, isinstance(value, Tensor)
-        if (array.ndim == 0 and not is_tensor) or not (code in _NUMBERS or _TEXT_OR_TIME.fullmatch(code)):
-            return each([array.tolist()])[0]
-        _check_sizes(0, len(arrays) + array.nbytes)
-        arrays += array.tobytes()
+        if not (code := _CODES.get(array.dtype)):
+            if array.dtype.kind == "f":
+                array = array.astype(np.float64)
+            code = array.dtype.str
+        is_a_scalar = array.ndim == 0 and not isinstance(value, Tensor)
+        if is_a_scalar or not (code in _NUMBERS or _TEXT_OR_TIME.fullmatch(code)):
+            return self.flatten(array.tolist(), depth)
+        self.array_size += array.nbytes
+        _check_sizes(0, self.array_size)
+        self.arrays.append(array.tobytes())
         if isinstance(value, Tensor):
-            return {"tensor": [code, array.shape, *each([value.requires_grad, value.grad])]}
+            return {"tensor": [code, array.shape, *self._each([value.requires_grad, value.grad], depth)]}
         return {"array": [code, array.shape]}
-    if isinstance(value, _SEQUENCES):
-        _check_sizes(len(value), 0)
-        return each(value)
-    if isinstance(value, tuple):
-        return {"tuple": each(value)}
-    if isinstance(value, (dict, Mapping)):
-        if all(type(key) is str for key in value):
-            return {"dict": dict(zip(value, each(value.values()), strict=True))}
-        return {"keys": each(map(_plain_key, value)), "values": each(value.values())}
-    if isinstance(value, FunctionType):
-        modules[value.__module__] = None
-        return {"opaque": "function", "home": [str(value.__module__), value.__name__]}
-    if isinstance(value, Unsendable):
-        value.refuse()
-    if isinstance(value, Set):
-        return {"set": each(sorted(map(_plain_key, value), key=repr))}
-    if isinstance(value, date):
-        return {"time" if isinstance(value, datetime) else "date": value.isoformat()}
-    if is_torch_tensor(value):
-        return each([from_torch(value)])[0]
-    if tables.kind_of(value):
-        return {"table": each([tables.taken_apart(value)])[0]}
-    return {"opaque": value.type_name if isinstance(value, Opaque) else type(value).__name__}
 
 
 def _plain_key(key: Any) -> Any:
@@ -143,51 +163,63 @@ def _plain_key(key: Any) -> Any:
     return key if isinstance(key, (*_SCALARS, np.number, np.bool_, date)) else str(key)
 
 
-def _rebuild(node: Any, arrays: IO[bytes], depth: int) -> Any:
-    if not isinstance(node, (list, dict)):
-        return node
-    if depth == 0:
-        raise ValueError("nested too deep")
+class _Reader:
+    """Turns parsed JSON back into a value, and takes the bytes of its arrays in order."""
 
-    def each(items: Iterable[Any]) -> list[Any]:
-        return [_rebuild(item, arrays, depth - 1) for item in items]
+    def __init__(self, arrays: bytes) -> None:
+        self._arrays = io.BytesIO(arrays)
 
-    if isinstance(node, list):
-        return each(node)
-    match next(iter(node.items())):
-        case "dict", items:
-            return dict(zip(items, each(items.values()), strict=True))
-        case "array", (code, shape):
-            return _array(code, shape, arrays)
-        case "tuple", items:
-            return tuple(each(items))
-        case "tensor", (code, shape, *gradient):
-            return with_gradient(_array(code, shape, arrays).view(Tensor), *each(gradient))
-        case "keys", keys:
-            return dict(zip(_well_spread(each(keys)), each(node["values"]), strict=True))
-        case "set", items:
-            return set(_well_spread(each(items)))
-        case "time", text:
-            return datetime.fromisoformat(text)
-        case "date", text:
-            return date.fromisoformat(text)
-        case "table", parts:
-            return tables.put_together(each([parts])[0])
-    return Opaque(str(node["opaque"])[:80], tuple(str(name)[:200] for name in node.get("home", ())[:2]))
+    def rebuild(self, node: Any, depth: int) -> Any:
+        if type(node) in _AS_IN_JSON:
+            return node
+        if depth == 0:
+            raise ValueError("nested too deep")
+        depth -= 1
+        if isinstance(node, list):
+            return self._each(node, depth)
+        match kind := next(iter(node)):
+            case "array":
+                return self._array(*node[kind])
+            case "dict":
+                return {key: self.rebuild(item, depth) for key, item in node[kind].items()}
+            case "tuple":
+                return tuple(self._each(node[kind], depth))
+            case "tensor":
+                code, shape, *gradient = node[kind]
+                return with_gradient(self._array(code, shape).view(Tensor), *self._each(gradient, depth))
+            case "keys":
+                keys = _well_spread(self._each(node[kind], depth))
+                return dict(zip(keys, self._each(node["values"], depth), strict=True))
+            case "set":
+                return set(_well_spread(self._each(node[kind], depth)))
+            case "time":
+                return datetime.fromisoformat(node[kind])
+            case "date":
+                return date.fromisoformat(node[kind])
+            case "table":
+                return tables.put_together(self.rebuild(node[kind], depth))
+        return Opaque(str(node["opaque"])[:80], tuple(str(name)[:200] for name in node.get("home", ())[:2]))
+
+    def _each(self, nodes: Iterable[Any], depth: int) -> list[Any]:
+        return [node if type(node) in _AS_IN_JSON else self.rebuild(node, depth) for node in nodes]
+
+    def _array(self, code: str, shape: list[int]) -> np.ndarray:
+        if len(shape) > 32:
+            raise ValueError("not a shape")
+        for size in shape:
+            if type(size) is not int or not 0 <= size <= MAX_ARRAY_BYTES:
+                raise ValueError("not a shape")
+        if code not in _NUMBERS and not _TEXT_OR_TIME.fullmatch(code):
+            raise ValueError("not a type")
+        dtype = _NUMBERS[code] if code in _NUMBERS else np.dtype(code)
+        # Each array uses up bytes that have arrived, so no claim can make us allocate more than those.
+        data = self._arrays.read(math.prod(shape) * dtype.itemsize)
+        if dtype.kind == "U" and np.frombuffer(data, "<u4").max(initial=0) > sys.maxunicode:
+            raise ValueError("not text")
+        return np.frombuffer(data, dtype).reshape(shape)
 
 
 def _well_spread(keys: list[Any]) -> list[Any]:
     if max(Counter(map(hash, keys)).values(), default=0) > _MOST_EQUAL_HASHES:
         raise ValueError("keys that collide")
     return keys
-
-
-def _array(code: str, shape: list[int], arrays: IO[bytes]) -> np.ndarray:
-    if len(shape) > 32 or not all(type(size) is int and 0 <= size <= MAX_ARRAY_BYTES for size in shape):
-        raise ValueError("not a shape")
-    dtype = np.dtype(code) if _TEXT_OR_TIME.fullmatch(code) else _NUMBERS[code]
-    # Each array uses up bytes that have arrived, so no claim can make us allocate more than those.
-    data = arrays.read(math.prod(shape) * dtype.itemsize)
-    if dtype.kind == "U" and np.frombuffer(data, "<u4").max(initial=0) > sys.maxunicode:
-        raise ValueError("not text")
-    return np.frombuffer(data, dtype).reshape(shape)
