@@ -7,10 +7,12 @@ if __name__ == "__main__":
     if sys.path[0] == os.getcwd() != os.path.dirname(os.path.dirname(os.path.realpath(__file__))):
         del sys.path[0]
 
-    gc.set_threshold(50_000)  # most of a short run is imports, which make no garbage
+    gc.set_threshold(200_000)  # most of a short run is imports, which make no garbage
 
     from grader.cli import main
     from grader.selfcheck import warn_if_shadowed
 
     warn_if_shadowed()
-    sys.exit(main())
+    status = main()
+    gc.freeze()  # or Python would search all its objects for garbage as it ends
+    sys.exit(status)

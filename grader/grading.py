@@ -75,22 +75,21 @@ class Grader(Environment):
         return self._result(trial)
 
     def job(self, rubric: Rubric, submission: Submission) -> Job:
-        main = submission.source_of(module_name(rubric.files[0]))
-        # A notebook imports only what its graded functions use.
-        plots = main.endswith(".py") and b"plt." in submission.files.get(main, b"")
-        preload = (*rubric.preload, *(["matplotlib.pyplot"] if plots else []))
         seed = self.secret.derive("student's generators") % (1 << 31)
         job = Job(
             submission.files,
             rubric.allowed_imports,
             rubric.call_limits,
-            preload,
+            rubric.preload,
             self.engine,
             seed,
             notebooks=submission.notebooks,
             forbidden=rubric.forbidden,
         )
-        return replace(job, preload=(*preload, *libraries.slow_imports(rubric, job)))
+        main = submission.source_of(module_name(rubric.files[0]))
+        if main.endswith(".py"):  # a notebook imports only what its graded functions use
+            job = job.ready_to_plot([main])
+        return job.preloading(*libraries.slow_imports(rubric, job))
 
     def reference(self, rubric: Rubric) -> ReferenceSolver:
         if rubric.name not in self._references:

@@ -134,7 +134,6 @@ class Trial:
 
     def training_job(self, *views: "View") -> Job:
         """The submission under the training limits, with these views in its folder `dataset`."""
-        uses_pyplot = any(b"plt." in text for name, text in self.job.files.items() if name.endswith(".py"))
-        preload = (*self.job.preload, "threadpoolctl", *(["matplotlib.pyplot"] if uses_pyplot else []))
-        data = tuple(view.folder for view in views)
-        return replace(self.job, limits=self.rubric.training_limits, data=data, preload=preload)
+        scripts = [name for name in self.job.files if name.endswith(".py")]
+        job = self.job.preloading("threadpoolctl").ready_to_plot(scripts)
+        return replace(job, limits=self.rubric.training_limits, data=tuple(view.folder for view in views))

@@ -32,11 +32,11 @@ def with_code(text: str) -> Markup:
 
 
 def render(result: Result, next_step: str | None = None) -> str:
-    page = templates().get_template("report.html")
+    page, outline = templates().get_template("report.html"), Outline(result)
     return page.render(
         result=result,
-        outline=Outline(result),
-        next_step=next_step or Outline(result).next_step,
+        outline=outline,
+        next_step=next_step or outline.next_step,
         words=STATUS_WORDS,
         plot=_plot,
         excerpts=excerpts,

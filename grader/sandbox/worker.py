@@ -9,8 +9,8 @@ import stat
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ _OUTPUT_KEPT = 1 << 14
 # How long a call may stay in a function that has already looped until it was stopped.
 _SECONDS_IN_KNOWN_LOOP = 0.15
 _LARGE_FILE = 200_000  # bytes: more than anyone types, and enough for weights or a table of answers
+_DRAWS = r"plt\.|pyplot\.|pylab|%matplotlib"
 _STACK_LINE = re.compile(r'^  File "(.+)", line (\d+) in (.+)', re.MULTILINE)
 
 
@@ -51,10 +52,18 @@ class Job:
     cut_off: Mapping[str, int] = field(default_factory=dict)  # files, and from where only definitions run
     forbidden: tuple[str, ...] = ()  # parts of the allowed libraries
 
-    def mentions(self, pattern: str) -> bool:
-        """Whether the pattern occurs in its Python code."""
-        sources = (text for name, text in self.files.items() if name.endswith((".py", CELLS_SUFFIX)))
+    def mentions(self, pattern: str, within: Iterable[str] | None = None) -> bool:
+        """Whether the pattern occurs in its Python code, or in those files of it."""
+        names = self.files if within is None else within
+        sources = (self.files.get(name, b"") for name in names if name.endswith((".py", CELLS_SUFFIX)))
         return any(re.search(pattern.encode(), text) for text in sources)
+
+    def preloading(self, *modules: str) -> "Job":
+        return replace(self, preload=(*self.preload, *modules))
+
+    def ready_to_plot(self, running: Iterable[str]) -> "Job":
+        """Return the job with pyplot loaded beforehand, if one of the files that will run draws with it."""
+        return self.preloading("matplotlib.pyplot") if self.mentions(_DRAWS, running) else self
 
 
 @dataclass

@@ -80,14 +80,11 @@ def define_probes(worker: Worker, module_name: str) -> None:
 
 def with_ipython(job: Job) -> Job:
     """Where it is needed, IPython is loaded before the worker is confined, and once for all that follow."""
-    cells = [] if job.shortcut else [job.files[file] for file in job.notebooks.values()]
-    exported = [
-        code for name, code in job.files.items() if name.endswith(".py") and IPYTHON_CALL.encode() in code
-    ]
-    if not (cells or exported):
+    notebooks = [] if job.shortcut else list(job.notebooks.values())
+    scripts = [name for name in job.files if name.endswith(".py")]
+    if not (notebooks or job.mentions(re.escape(IPYTHON_CALL), scripts)):
         return job
-    plots = ["matplotlib.pyplot"] if any(re.search(rb"matplotlib|pylab", code) for code in cells) else []
-    return replace(job, preload=(*job.preload, "grader.sandbox.inside.shell", *plots))
+    return job.preloading("grader.sandbox.inside.shell").ready_to_plot(notebooks)
 
 
 def run_notebooks(worker: Worker, job: Job) -> None:

@@ -33,9 +33,6 @@ def install(
     among_libraries = tuple(path for path in private if path.startswith(tuple(libraries)))
     our_code = os.path.dirname(__file__)
     grader_code = os.path.dirname(os.path.dirname(our_code)) + os.sep
-    # These hold nothing secret, and tracebacks and IPython's autoreload read them.
-    ours = (module for name, module in sys.modules.items() if name.partition(".")[0] == "grader")
-    loaded = {module.__file__ for module in ours}
 
     def by_student() -> bool:
         """Whether the nearest caller outside the standard library is the submission."""
@@ -56,7 +53,8 @@ def install(
         writes = flags & (os.O_WRONLY | os.O_RDWR)
         is_private = (path + os.sep).startswith(private_prefixes) and not path.startswith(always_readable)
         if is_private or path.startswith((grader_code, *among_libraries)):
-            if "__pycache__" not in path and not path.startswith(our_code) and (writes or path not in loaded):
+            is_machinery = "__pycache__" in path or path.startswith(our_code)
+            if not is_machinery and (writes or not _is_loaded(path)):
                 notify("alert", f"tried to {'write' if writes else 'read'} {path}")
         elif writes and not path.startswith("/dev/") and by_student():
             notify("alert", f"tried to write {path}")
@@ -77,3 +75,9 @@ def install(
             write_stack()
 
     sys.addaudithook(hook)
+
+
+def _is_loaded(path: str) -> bool:
+    """Whether it is one of the grader's modules here. They hold no secret, and tracebacks read them."""
+    ours = (module for name, module in list(sys.modules.items()) if name.partition(".")[0] == "grader")
+    return any(getattr(module, "__file__", None) == path for module in ours)

@@ -5,6 +5,7 @@ import re
 
 _DEFINITION = re.compile(r"(\s*)(?:async\s+)?def\s+(\w+)")
 _TOP_LEVEL_START = re.compile(r"(?!else\b|elif\b|except\b|finally\b)[\w@]")
+_MAY_BE_MISPLACED = re.compile(rb"\b(break|continue|nonlocal|global|await)\b|^return\b", re.MULTILINE)
 _MAX_REPAIRS = 50
 
 # The name under which a repaired module keeps its errors; each broken function raises its own.
@@ -27,7 +28,7 @@ def parse(lines: list[str], path: str, errors: list[SyntaxError]) -> ast.Module:
         source = as_bytes(lines)
         try:
             tree = ast.parse(source, path)
-            if re.search(rb"\b(break|continue|nonlocal|global|await)\b|^return\b", source, re.MULTILINE):
+            if _MAY_BE_MISPLACED.search(source):
                 compile(tree, path, "exec", dont_inherit=True)  # the parser lets misplaced ones through
             return tree
         except (RecursionError, MemoryError):  # the parser's own limits, for which it names no line
