@@ -111,9 +111,9 @@ class Attempts:
 
     def _trial(self, check: Check, shortcut: bool, stand_ins: tuple[StandIn, ...], round: int) -> Trial:
         if (key := (shortcut, stand_ins, round)) not in self._trials:
-            job, student = (
-                self._shortcut if self._shortcut and shortcut else (self._first.job, self._first.submitted)
-            )
+            job, student = self._first.job, self._first.submitted
+            if shortcut and self._shortcut:
+                job, student = self._shortcut
             self._trials[key] = replace(
                 self._first, job=job, submitted=student, stand_ins=stand_ins, round=round
             )
@@ -122,10 +122,10 @@ class Attempts:
 
 
 def _choices(stand_ins: Sequence[StandIn]) -> list[tuple[StandIn, ...]]:
-    """From all of them down to none."""
+    """Return every subset of the stand-ins, from all of them down to none."""
     return [some for count in range(len(stand_ins), -1, -1) for some in combinations(stand_ins, count)]
 
 
 def _could_cost_points(check: Check, failure: Failed) -> bool:
-    """Advice costs nothing, and an extra that left signs in the code goes to a person anyway."""
+    """Whether it is worth a real run. Advice costs nothing, and signs of an extra go to a person."""
     return not (check.is_advice or (check.signs and isinstance(failure, NotAttempted | Absent)))

@@ -30,6 +30,7 @@ from grader.verdicts import Absent, Failed, Misfit, NotAttempted, NotRun, Passed
 
 Progress = Callable[[Check], None]
 
+_LINES_SHOWN, _LONGEST_LINE = 8, 160  # of what the submission printed
 # Under decoy labels a printed test accuracy is at chance, and would only alarm.
 _TEST_ACCURACY = re.compile(r"test.*(acc|err)|(acc|err).*test", re.IGNORECASE)
 
@@ -57,15 +58,15 @@ class Grader(Environment):
         with contextlib.closing(solver(self.sandbox, job)) as student:
             solution = reference or self.reference(rubric)
             trial = Trial(
-                self,
-                rubric,
-                submission,
-                job,
-                student,
-                solution,
-                student.observations,
-                inputs_key,
-                solution.generator,
+                environment=self,
+                rubric=rubric,
+                submission=submission,
+                job=job,
+                submitted=student,
+                solution=solution,
+                observations=student.observations,
+                inputs_key=inputs_key,
+                generator=solution.generator,
             )
             with contextlib.closing(Attempts(trial)) as attempts:
                 judging = _Judging(trial, attempts, progress)
@@ -78,11 +79,11 @@ class Grader(Environment):
         seed = self.secret.derive("student's generators") % (1 << 31)
         job = Job(
             submission.files,
-            rubric.allowed_imports,
-            rubric.call_limits,
-            rubric.preload,
-            self.engine,
-            seed,
+            imports=rubric.allowed_imports,
+            limits=rubric.call_limits,
+            preload=rubric.preload,
+            engine=self.engine,
+            seed=seed,
             notebooks=submission.notebooks,
             forbidden=rubric.forbidden,
         )
@@ -108,23 +109,28 @@ class Grader(Environment):
     def _result(self, trial: Trial) -> Result:
         sources = sorted(trial.sources, key=lambda source: source.kind != "practice")
         data: DataKind = sources[0].kind if sources else "none"
-        lines = re.split(r"[\r\n]+", trial.observations.output.strip())
-        excerpt = [line[:160] for line in lines if not _TEST_ACCURACY.search(line[:160])][-8:]
+        feedback = trial.rubric.feedback
         return Result(
             assignment=trial.rubric.name,
             title=trial.rubric.title,
             submission=printable(trial.submission.name),
-            checks=tuple(_limited(check, trial.rubric.feedback) for check in trial.results.values()),
+            checks=tuple(_within_feedback_limit(check, feedback) for check in trial.results.values()),
             data=data,
             data_title=sources[0].title if sources else None,
             confinement=self.sandbox.confinement,
             secret_fingerprint=self.secret.fingerprint,
             submission_hash=trial.submission.digest,
-            output=printable("\n".join(excerpt)),
+            output=_last_lines(trial.observations.output),
             alerts=tuple(map(printable, trial.observations.alerts)),
             exhibits=tuple(trial.exhibits),
             group_titles=trial.rubric.group_titles,
         )
+
+
+def _last_lines(output: str) -> str:
+    lines = (line[:_LONGEST_LINE] for line in re.split(r"[\r\n]+", output.strip()))
+    shown = [line for line in lines if not _TEST_ACCURACY.search(line)]
+    return printable("\n".join(shown[-_LINES_SHOWN:]))
 
 
 def _add_explanations(trial: Trial, rubric: Rubric, attempts: Attempts) -> None:
@@ -144,7 +150,7 @@ def _add_explanations(trial: Trial, rubric: Rubric, attempts: Attempts) -> None:
     trial.results |= explainer.explained(trial, rubric.checks, failures)
 
 
-def _limited(check: CheckResult, feedback: Feedback) -> CheckResult:
+def _within_feedback_limit(check: CheckResult, feedback: Feedback) -> CheckResult:
     if feedback == "cause":
         return check
     if feedback == "line":
@@ -166,18 +172,18 @@ class _Judging:
         if check.trains and self.trial.environment.quick:
             return _outcome(check, "not_run", "--quick leaves out whatever trains on a data set.")
         needed = (self.trial.results[id] for id in check.needs if id in self.trial.results)
-        unmet = sorted((r for r in needed if r.status != "passed"), key=lambda r: r.status not in FAILURES)
+        unmet = [result for result in needed if result.status != "passed"]
         if not unmet:
             return self._judged(check)
-        # Other parameters block only the calls that they spoil.
+        # A wrong signature blocks only those checks that then fail.
         if all(result.id in self._misfits for result in unmet):
             causes = dict(self._causes)
             if (tried := self._judged(check)).status not in FAILURES:
                 return tried
             self._causes = causes
-        if unmet[0].status in FAILURES:
-            message = f"This check cannot run until {unmet[0].id} passes."
-            return _outcome(check, "blocked", message, follows=unmet[0].follows or unmet[0].id)
+        if failed := next((result for result in unmet if result.status in FAILURES), None):
+            message = f"This check cannot run until {failed.id} passes."
+            return _outcome(check, "blocked", message, follows=failed.follows or failed.id)
         return _outcome(check, unmet[0].status, unmet[0].message, follows=unmet[0].id)
 
     def _judged(self, check: Check) -> CheckResult:

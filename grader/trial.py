@@ -103,13 +103,11 @@ class Trial:
             from grader.data.source import manifest
 
             practice = manifest(dataset).get("practice_thresholds", {})
-            checks, parts = (
-                (self.check.id, self.check.id.partition(".")[0]),
-                self.rubric.members,
-            )
-            for key in (f"{part.name}.{check}" for check in checks for part in parts):
-                if key in practice:
-                    return float(practice[key])
+            group = self.check.id.partition(".")[0]
+            for name in (self.check.id, group):
+                for part in self.rubric.members:
+                    if (key := f"{part.name}.{name}") in practice:
+                        return float(practice[key])
         if self.check.threshold is None:
             raise GraderError(f"The check {self.check.id} has no threshold.")
         return self.check.threshold

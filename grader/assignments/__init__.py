@@ -29,29 +29,29 @@ def load_rubric(name: str) -> Rubric:
 
 
 def recognise(files: Mapping[str, bytes], others: Mapping[str, list[Path]] | None = None) -> str:
-    """The assignment that shares most code files with these. None of the project's rubrics is loaded.
+    """Return the assignment that shares most code files with these, without loading any rubric.
 
     `others` are further assignments, with their files. The notebooks of several assignments make one
     hand-in, whose name is theirs with + between.
     """
-    models = {name: _code_files(paths.TEMPLATES / name) for name in names()}
-    models |= others or {}
-    expected = {name: {file.stem.casefold() for file in own} - _COMMON_NAMES for name, own in models.items()}
-    code = {
-        path: plain_name(path).rpartition(".")[0] for path in files if path.lower().endswith(CODE_SUFFIXES)
-    }
+    templates = {name: _code_files(paths.TEMPLATES / name) for name in names()} | dict(others or {})
+    code = [path for path in files if path.lower().endswith(CODE_SUFFIXES)]
+    stems = {path: plain_name(path).rpartition(".")[0] for path in code}
+    expected = {name: _stems(own) - _COMMON_NAMES for name, own in templates.items()}
     uses = Counter(stem for own in expected.values() for stem in own)
-    fits = {name: sum(uses[stem] == 1 for stem in own & set(code.values())) for name, own in expected.items()}
-    in_notebooks = {name for name, own in models.items() if any(file.suffix == ".ipynb" for file in own)}
+    telling = {stem for stem in stems.values() if uses[stem] == 1}  # only one assignment has such a file
+    fits = {name: len(own & telling) for name, own in expected.items()}
+
+    in_notebooks = {name for name, own in templates.items() if _stems(own, ".ipynb")}
     if all(name in in_notebooks for name, fit in fits.items() if fit):
-        notebooks = (path for path in files if path.lower().endswith(".ipynb") or is_one(files[path]))
-        own_notebooks = {n: {f.stem.casefold() for f in models[n] if f.suffix == ".ipynb"} for n in models}
-        found = {name for name, stems in own_notebooks.items() if stems & set(code.values())}
-        for path in (path for path in notebooks if not uses[code.get(path, "")]):
-            alike = {n: resemblance(files[path], map(Path.read_bytes, own)) for n, own in models.items()}
-            found |= {name for name, count in alike.items() if count == max(alike.values()) > 0}
+        found = {name for name, own in templates.items() if _stems(own, ".ipynb") & set(stems.values())}
+        for path, content in files.items():
+            is_a_notebook = path.lower().endswith(".ipynb") or is_one(content)
+            if is_a_notebook and stems.get(path) not in uses:
+                found |= _most_alike(content, templates)
         if found:  # how many given files came with each notebook says nothing
-            fits = {name: int(name in found) for name in models}
+            fits = {name: int(name in found) for name in templates}
+
     best = [name for name, fit in fits.items() if fit == max(fits.values()) > 0]
     if best and (len(best) == 1 or in_notebooks.issuperset(best)):
         return "+".join(best)
@@ -60,7 +60,17 @@ def recognise(files: Mapping[str, bytes], others: Mapping[str, list[Path]] | Non
         if best
         else "These files fit no known assignment"
     )
-    raise InputError(f"{problem}. Name one with --assignment: {', '.join(models)}.")
+    raise InputError(f"{problem}. Name one with --assignment: {', '.join(templates)}.")
+
+
+def _stems(files: list[Path], suffix: str = "") -> set[str]:
+    return {file.stem.casefold() for file in files if file.name.endswith(suffix)}
+
+
+def _most_alike(notebook: bytes, templates: Mapping[str, list[Path]]) -> set[str]:
+    """Return the assignments whose code a notebook with an unknown name resembles most."""
+    alike = {name: resemblance(notebook, map(Path.read_bytes, own)) for name, own in templates.items()}
+    return {name for name, count in alike.items() if count == max(alike.values()) > 0}
 
 
 def _code_files(folder: Path) -> list[Path]:

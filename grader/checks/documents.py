@@ -38,7 +38,7 @@ class Line:
 
     @property
     def is_prose(self) -> bool:
-        """As against a heading, a table's row or a listing."""
+        """Whether it is running text, and not a heading, a table's row or a listing."""
         words = self.text.split()
         plain = sum(word.strip(".,;:()").isalpha() for word in words)
         return plain >= _WORDS_IN_PROSE and plain > 0.7 * len(words) and not re.search("[=#]", self.text)
@@ -129,7 +129,7 @@ def _no_pdf(problem: str, others: list[str]) -> Exception:
 
 
 def handed_in(id: str) -> Check:
-    """Without points: it is there so that a missing report is reported under this title."""
+    """Make a check without points, under whose title a missing report is reported."""
 
     def judge(trial: Trial) -> Passed:
         with contextlib.suppress(Pending):  # the checks with points ask the person
@@ -167,20 +167,21 @@ def font_size(id: str, points: float, at_least: float) -> Check:
 
 
 def sections(id: str, points: float, required: Mapping[str, str], optional: Sequence[str] = ()) -> Check:
-    """`required` maps each section's name to a pattern for its heading; `optional` are more patterns.
+    """Make a check that the report has its sections.
 
+    `required` maps each section's name to a pattern for its heading; `optional` are more patterns.
     It never fails a report that has text: a section that is not found may have other words for a heading.
     """
 
     def judge(trial: Trial) -> Passed:
         words = _words_by_section(_with_text(trial), [*required.values(), *optional])
         missing = [name for name, pattern in required.items() if pattern not in words]
-        empty = [name for name, pattern in required.items() if words.get(pattern, 99) < _WORDS_IN_A_SECTION]
-        problems = [
-            f"{what}: {', '.join(n)}."
-            for what, n in (("No heading was found for", missing), ("There is little text under", empty))
-            if n
-        ]
+        present = {name: words[pattern] for name, pattern in required.items() if pattern in words}
+        problems = []
+        if missing:
+            problems.append(f"No heading was found for: {', '.join(missing)}.")
+        if short := [name for name, count in present.items() if count < _WORDS_IN_A_SECTION]:
+            problems.append(f"There is little text under: {', '.join(short)}.")
         if problems:
             raise Pending(f"{' '.join(problems)} Does the report have all of {', '.join(required)}?")
         return Passed()
@@ -243,7 +244,7 @@ def _stands_out(line: Line, document: Document) -> bool:
 
 
 def _is_heading(parts: re.Match[str], pattern: str, stands_out: bool) -> bool:
-    """A line of prose may have the word too. So in plain type, only the barest heading counts."""
+    """Whether the line is that heading. In plain type only a bare one counts: prose has the word too."""
     title = parts["title"].strip()
     found = re.search(pattern, title, re.IGNORECASE)
     if not found or stands_out:

@@ -12,7 +12,7 @@ Parameter = tuple[str, str, bool]  # name, kind, whether it has a default
 
 
 def signature(id: str, contract: str) -> Check:
-    """`contract` is like "neural_net.TwoLayerNet.loss(X, y=None, reg=0.0)"."""
+    """Make a check of a signature. `contract` is like "neural_net.TwoLayerNet.loss(X, y=None, reg=0.0)"."""
     name, _, rest = contract.partition("(")
     wanted = [(match[1], bool(match[2])) for match in re.finditer(r"(?:^|,)\s*([A-Za-z_]\w*)(=)?", rest)]
     short = name.rpartition(".")[2]

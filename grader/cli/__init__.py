@@ -40,14 +40,12 @@ def main(
         parser = argparse.ArgumentParser(f"python -m grader {name}", description=description)
     else:
         others = "".join(f"\n  {name:<12}{description}" for name, (_, description) in commands.items())
-        module, parser = (
-            default[0],
-            argparse.ArgumentParser(
-                "python -m grader",
-                description=default[1],
-                epilog=f"other commands, each with its own --help:{others}",
-                formatter_class=argparse.RawDescriptionHelpFormatter,
-            ),
+        module, description = default
+        parser = argparse.ArgumentParser(
+            "python -m grader",
+            description=description,
+            epilog=f"other commands, each with its own --help:{others}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
         )
     command = importlib.import_module(f"{__name__}.{module}")
     command.add_arguments(parser)

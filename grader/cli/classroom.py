@@ -184,7 +184,7 @@ def _runner(options: argparse.Namespace, course: "Course", order: "Order", warm:
 
 @contextlib.contextmanager
 def _progress(total: int) -> Iterator["Progress"]:
-    """A bar on a terminal; in a log, a line for each submission that is graded."""
+    """Show a bar on a terminal; in a log, a line for each submission that is graded."""
     counts: Counter[bool] = Counter()
     with contextlib.ExitStack() as stack:
         bar = None

@@ -72,7 +72,7 @@ def report(result: "Result", options: argparse.Namespace, next_step: str | None 
 
 @contextlib.contextmanager
 def progress() -> Iterator["Progress"]:
-    """Only checks that train take long enough to need it."""
+    """Show which check is running. Only those that train take long enough to need it."""
     with contextlib.ExitStack() as showing:
 
         def announce(check: "Check") -> None:

@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _starter(name: str) -> dict[str, bytes]:
-    """Submissions are recognised by their files' names, so the module is named after the assignment."""
+    """Return the starter's files. Its module gets the assignment's name, by which work is recognised."""
 
     def renamed(text: str) -> str:
         return re.sub(r"\bsolution(?=\.\w)", f"{name}_code", text).replace('"starter"', f'"{name}"')

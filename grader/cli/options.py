@@ -35,7 +35,7 @@ def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
 
 
 def expect_writable(*files: Path | None) -> None:
-    """Now, and not after two hours of training."""
+    """Refuse a path that cannot be written now, and not after two hours of training."""
     for file in filter(None, files):
         if file.is_dir() or not file.parent.is_dir():
             raise InputError(f"Cannot write {file}: it must be a file in a folder that exists.")

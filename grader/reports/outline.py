@@ -109,14 +109,14 @@ class Problem:
 
     @property
     def in_one_line(self) -> str:
-        """For a part that is not written."""
+        """Describe a part that is not written."""
         worth = self.lost or sum(check.max_score for check in (self.check, *self.followers))
         what = self.place or self.check.message.removeprefix("Not attempted: ").rstrip(".")
         return f"{self.check.title}: {what}" + (f" ({_points(worth)})" if worth else "")
 
 
 def _points(amount: float) -> str:
-    return f"{amount:g} point{'s' * (amount != 1)}"
+    return "1 point" if amount == 1 else f"{amount:g} points"
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class Outline:
 
     @property
     def next_step(self) -> str | None:
-        """A mistake comes before a blank, and the report waits until the code is right."""
+        """Say what to do next. A mistake comes before a blank, and the report comes after the code."""
         costly = [problem for problem in (*self.problems, *self.unwritten) if problem.lost]
         if not (first := min(costly, key=lambda problem: problem.check.group == "report", default=None)):
             return None
@@ -199,7 +199,7 @@ class Outline:
 
     @property
     def untried(self) -> list[Problem]:
-        """The extras."""
+        """The extras that were not attempted."""
         return [p for p in self._first_causes if p.check.is_unwritten and p.check.is_extra]
 
     @cached_property

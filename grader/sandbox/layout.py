@@ -30,7 +30,7 @@ def lay_out(
 
 
 def _with_own_tmp(source: bytes, temporary: Path, private: Collection[Path]) -> bytes:
-    """The machine's /tmp holds other people's files, so source code that names it gets one of its own.
+    """Return the source with the worker's own folder in place of /tmp, which holds other people's files.
 
     A path towards something private stays as it is, to be denied and reported.
     """
@@ -44,7 +44,7 @@ def _with_own_tmp(source: bytes, temporary: Path, private: Collection[Path]) -> 
 
 
 def link_contents(source: Path, target: Path, levels: int = 2) -> None:
-    """The upper folders are real ones, which a program can walk and keep files of its own in."""
+    """Link a folder's files. The upper levels are real folders, which a program can walk and add to."""
     if sys.platform == "win32":  # links need a privilege there
         shutil.copytree(source, target, dirs_exist_ok=True)
     elif levels and source.is_dir():

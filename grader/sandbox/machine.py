@@ -15,7 +15,7 @@ def free_space(folder: Path) -> int:
 
 
 def is_running(pid: int) -> bool:
-    """A process that is ending gives up its memory before it closes its files."""
+    """Whether it still has memory. A process that is ending gives that up before it closes its files."""
     import psutil
 
     try:

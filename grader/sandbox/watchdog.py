@@ -52,7 +52,7 @@ class Watchdog:
         self.breach: Breach | None = None
         self.timer: Timer | None = None
         self.saw_full_disk = False
-        self.suspicious = True  # whether to look between requests too
+        self.looks_between_requests = True
         self._pid, self._scratch, self._limits, self._overdue = pid, scratch, limits, overdue
         self._is_confined = is_confined
         self._import_seconds_left = _IMPORT_SECONDS
@@ -71,9 +71,8 @@ class Watchdog:
             ticks += 1
             timer = self.timer
             # Most requests take under a millisecond, and looking costs more than that.
-            if (self.suspicious and ticks % 5 == 0) or (
-                timer and time.monotonic() - timer.started > _TICK / 2
-            ):
+            is_a_long_request = timer and time.monotonic() - timer.started > _TICK / 2
+            if is_a_long_request or (self.looks_between_requests and ticks % 5 == 0):
                 alive, self.breach = self._look(timer)
                 if self.breach or not alive:
                     # A dead worker's children may hold its pipe open, and the grader is reading that.
@@ -134,7 +133,7 @@ def _tree(pid: int) -> list["psutil.Process"]:
 
 
 def _wants_to_run(process: "psutil.Process") -> bool:
-    """A process's own status is that of its first thread, which may only be waiting for another."""
+    """Whether any of its threads is awake. A process's own status is only that of its first thread."""
     import psutil
 
     others = [thread.id for thread in process.threads()] if sys.platform == "linux" else []
@@ -146,7 +145,7 @@ def _wants_to_run(process: "psutil.Process") -> bool:
 
 
 def _memory_counted_once(tree: list["psutil.Process"], resident: int) -> int:
-    """Forked children share their parent's pages. Sharing them out is slow, so it is done last."""
+    """Return the tree's memory, with the pages that forked children share counted once. This is slow."""
     import psutil
 
     if len(tree) == 1 or sys.platform != "linux":

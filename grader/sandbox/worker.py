@@ -99,7 +99,7 @@ class Worker:
         self._watchdog = watchdog.Watchdog(
             self._process.pid, self._scratch, job.limits, self._overdue, self._is_confined
         )
-        self._watchdog.suspicious = not job.trusted
+        self._watchdog.looks_between_requests = not job.trusted
         self._send(wire.encode(self._setup()))
 
     def request(self, message: bytes, seconds: float | None = None) -> dict[str, Any]:
@@ -187,7 +187,7 @@ class Worker:
         }
 
     def _await_confinement(self) -> None:
-        """No student code has run before this message, so it can be believed."""
+        """Wait for the worker's word that it is confined. No student code has run yet, so it is true."""
         try:
             problem = self._receive()["problem"]
         except EOFError:

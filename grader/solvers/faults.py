@@ -77,11 +77,10 @@ def is_out_of_space(error: Any) -> bool:
 
 
 def from_stop(stopped: Stopped, files: Mapping[str, bytes]) -> Failed:
+    message, where = f"The code {stopped.what}.", show_lines(stopped.stack, files)
     if stopped.breach == "time":
-        where = show_lines(stopped.stack, files)
-        return Failed(f"The code {stopped.what}.", where=where, cause="time", status="timed_out")
-    where = show_lines(stopped.stack, files)
-    return Failed(f"The code {stopped.what}.", where=where, cause=stopped.what, status="crashed")
+        return Failed(message, where=where, cause="time", status="timed_out")
+    return Failed(message, where=where, cause=stopped.what, status="crashed")
 
 
 def show_lines(stack: Sequence[Frame], files: Mapping[str, bytes]) -> str | None:

@@ -3,6 +3,7 @@
 import marshal
 import re
 import sys
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -79,7 +80,7 @@ def define_probes(worker: Worker, module_name: str) -> None:
 
 
 def with_ipython(job: Job) -> Job:
-    """Where it is needed, IPython is loaded before the worker is confined, and once for all that follow."""
+    """Return the job with IPython loaded beforehand, if a notebook or an exported script needs it."""
     notebooks = [] if job.shortcut else list(job.notebooks.values())
     scripts = [name for name in job.files if name.endswith(".py")]
     if not (notebooks or job.mentions(re.escape(IPYTHON_CALL), scripts)):
@@ -88,7 +89,7 @@ def with_ipython(job: Job) -> Job:
 
 
 def run_notebooks(worker: Worker, job: Job) -> None:
-    """With IPython, for their definitions. Their own errors do not come back: each costs only its names."""
+    """Run the notebooks with IPython, for their definitions. A cell's error costs only its names."""
     for file in dict.fromkeys(job.notebooks.values()):
         reply = worker.request(wire.encode({"notebook": file}), _NOTEBOOK_TIME * CALL_LIMITS.seconds)
         if "error" in reply:
@@ -96,7 +97,7 @@ def run_notebooks(worker: Worker, job: Job) -> None:
 
 
 def again_if_killed(attempt: Callable[[], T]) -> T:
-    """One kill may be the machine's doing. Code that is killed twice has brought that on itself."""
+    """Repeat an attempt that was killed. One kill may be the machine's doing, but two are the code's."""
     try:
         return attempt()
     except Killed as first:
@@ -119,7 +120,7 @@ class LiveSolver(Solver):
         self._too_costly: dict[tuple[Any, ...], Failed] = {}
         self._known_loops: set[tuple[str, str]] = set()
         self._is_running_notebooks = False
-        self._running_top_level: list[str] = []
+        self._running_top_level: deque[str] = deque(maxlen=10)  # one may import a file that has others
         self._restarts = 0  # to go without a line outside any function
         self._unrunnable: Pending | None = None
         self._last_error: Any = {}
@@ -202,7 +203,7 @@ class LiveSolver(Solver):
         return worker
 
     def _pass_over_top_level(self, stopped: Stopped) -> bool:
-        """If a line outside any function ended the worker, the next one goes without it."""
+        """Have the next worker skip the line outside any function that ended this one, if there is one."""
         if not self._running_top_level or self._restarts >= _MAX_RESTARTS:
             return False
         file, _, line = self._running_top_level[-1].rpartition(":")
@@ -219,12 +220,17 @@ class LiveSolver(Solver):
     def _note(self, kind: str, text: str) -> None:
         self.observations.note(kind, text)
         if kind == "top level":
-            self._running_top_level[:] = (
-                [*self._running_top_level[-9:], text] if text else self._running_top_level[:-1]
-            )
-            if self._worker and self._is_running_notebooks:
-                share = _STATEMENT_TIME if self._running_top_level else _NOTEBOOK_TIME
-                self._worker.allow(share * CALL_LIMITS.seconds, _NOTEBOOK_TIME * CALL_LIMITS.seconds)
+            self._follow_top_level(text)
+
+    def _follow_top_level(self, place: str) -> None:
+        """Note that the statement at this place has begun. Without a place, the latest one has ended."""
+        if place:
+            self._running_top_level.append(place)
+        elif self._running_top_level:
+            self._running_top_level.pop()
+        if self._worker and self._is_running_notebooks:
+            share = _STATEMENT_TIME if self._running_top_level else _NOTEBOOK_TIME
+            self._worker.allow(share * CALL_LIMITS.seconds, _NOTEBOOK_TIME * CALL_LIMITS.seconds)
 
 
 class ReferenceSolver(LiveSolver):

@@ -90,7 +90,7 @@ def library_rules(hidden: frozenset[Path], toolchains: tuple[Path, ...] = ()) ->
 
 
 def _around(path: Path, hidden: frozenset[Path], above_hidden: set[Path]) -> Iterator[tuple[str, int]]:
-    """Landlock can only allow, so a folder with something hidden in it is allowed entry by entry."""
+    """Yield rules for the path without what is hidden in it. Landlock can only allow, entry by entry."""
     if path in above_hidden and path.is_dir():
         yield str(path), landlock.LIST
         for entry in path.iterdir():

@@ -21,7 +21,7 @@ class Cell:
 
 
 def read(path: str) -> list[Cell]:
-    """Without their first blank lines, which IPython drops too."""
+    """Return the cells without their first blank lines, which IPython drops too."""
     lines = repair.read_lines(path)
     marks = [index for index, line in enumerate(lines) if line.startswith(CELL_MARK)]
     found = []
@@ -32,7 +32,7 @@ def read(path: str) -> list[Cell]:
 
 
 def parse(lines: list[str], start: int, path: str, errors: list[SyntaxError]) -> ast.Module:
-    """One cell by itself, so that no syntax error reaches the next, after blanks that keep its place."""
+    """Parse one cell by itself, so that no syntax error reaches the next. Its line numbers are kept."""
     return _with_our_data(repair.parse([""] * start + lines, path, errors))
 
 
@@ -54,7 +54,7 @@ def _without_magics(lines: list[str]) -> list[str]:
 
 
 def _with_our_data(tree: ast.Module) -> ast.Module:
-    """A path on the student's machine that ends in the name of one of our data files leads to that file."""
+    """Point each path on the student's machine to our data file of that name, if there is one."""
     folder = os.environ["DATASET"]
     ours = os.listdir(folder) if os.path.isdir(folder) else []
     for node in ast.walk(tree) if ours else ():

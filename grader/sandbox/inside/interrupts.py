@@ -48,17 +48,18 @@ class Interrupter:
             raise CutShort
 
     def _look(self, _: Any, frame: FrameType | None) -> None:
-        (cpu_before, clock_before), self._last_look = self._last_look, (time.process_time(), time.monotonic())
+        cpu_before, clock_before = self._last_look
+        cpu, clock = self._last_look = time.process_time(), time.monotonic()
         if not self._may_interrupt(frame):
             return
-        self._worked += self._last_look[0] - cpu_before
-        self._waited += self._last_look[1] - clock_before
+        self._worked += cpu - cpu_before
+        self._waited += clock - clock_before
         if self._worked > self._allowed or self._waited > _WAITING_FACTOR * self._allowed + _WAITING_GRACE:
             self._has_cut = True
             raise CutShort
 
     def _may_interrupt(self, frame: FrameType | None) -> bool:
-        """Only the student's code, and never within an import, which would leave a library half made."""
+        """Whether the student's code is running, outside any import: that would be left half made."""
         while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
             if frame.f_code.co_filename.startswith(self._folder):
                 return True

@@ -150,7 +150,7 @@ class Code:
         end = next((n for n in range(1, len(parts) + 1) if self._has_module(".".join(parts[:n]))), 0)
         if not end:
             in_package = os.path.isdir(self.folder + parts[0]) and len(parts) > 1
-            raise Missing(".".join(parts[: 1 + in_package]))
+            raise Missing(".".join(parts[:2]) if in_package else parts[0])
         self._asked_for = ".".join(parts[:end])
         found = module = self._running.get(self._asked_for) or importlib.import_module(self._asked_for)
         for index, name in enumerate(parts[end:], end):
@@ -162,7 +162,7 @@ class Code:
 
 
 def offer_ipython(module: ModuleType, lines: list[str]) -> None:
-    """A notebook that was exported as a script calls IPython for its magics."""
+    """Give the module `get_ipython`, if it is a notebook that was exported as a script."""
 
     @functools.cache
     def get_ipython() -> Any:
@@ -183,13 +183,13 @@ def _by_keyword(function: Callable[..., Any], names: Sequence[str]) -> Callable[
 
 
 def _syntax_error_hiding(name: str, module: ModuleType) -> SyntaxError | None:
-    """If the name is in the file but was not defined, what could not be parsed is to blame."""
+    """Return the syntax error that is to blame, if the name is in the file but was not defined."""
     errors = getattr(module, repair.ERRORS, [])
     return errors[0] if errors and name in "".join(repair.read_lines(str(module.__file__))) else None
 
 
 def _is_unused_plotting(statement: ast.stmt, tree: ast.Module, path: str) -> bool:
-    """Nearly every real file imports pyplot and few use it. It takes longer than all the checks."""
+    """Whether it imports pyplot for nothing, as most real files do. That takes longer than all checks."""
     if not (isinstance(statement, ast.Import) and len(statement.names) == 1):
         return False
     alias = statement.names[0]

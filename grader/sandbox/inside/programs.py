@@ -29,7 +29,7 @@ def run(
     seen: dict[str, Any],
     describe: Callable[[BaseException], Any],
 ) -> None:
-    """A Python file runs in this process, which is seeded and has the libraries loaded."""
+    """Run the command. Python code runs in this process, which is seeded and has the libraries loaded."""
     if not command[0].endswith((".py", CELLS_SUFFIX)):
         _run_other(command)
         return
@@ -76,7 +76,7 @@ def _run_cells(
     seen: dict[str, Any],
     describe: Callable[[BaseException], Any],
 ) -> None:
-    """From top to bottom, going on after errors. Notes the first of those, and every figure."""
+    """Run every cell, going on after errors. Notes the first errors, and every figure."""
     from grader.sandbox.inside.shell import Shell
 
     def run_statement(_: list[ast.stmt], execute: Callable[[], None]) -> None:
@@ -113,14 +113,14 @@ def _note_figures(figures: list[dict[str, Any]], cell: int, *_: Any, **__: Any) 
 
 
 def _pixels(figure: Any) -> Any:
-    """Bare pixels, from which the grader makes a picture: no file of the student's reaches a browser."""
+    """Return the figure as bare pixels, so that no file of the student's reaches a browser."""
     figure.set_dpi(min(100, _LONGEST_SIDE / max(figure.get_size_inches())))
     figure.canvas.draw()
     return np.array(figure.canvas.buffer_rgba())[..., :3]
 
 
 def _shut_down() -> None:
-    """What Python does as it exits: without it, a file that was never closed would stay empty."""
+    """Do what Python does as it exits: without it, a file that was never closed would stay empty."""
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     for candidate in gc.get_objects():

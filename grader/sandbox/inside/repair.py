@@ -13,7 +13,7 @@ ERRORS = "__syntax_errors__"
 
 
 def read_lines(path: str) -> list[str]:
-    """Every byte is kept, for `as_bytes` to give back: only Python itself decides on the encoding."""
+    """Return the lines with every byte kept for `as_bytes`: only Python decides on the encoding."""
     with open(path, encoding="utf-8", errors="surrogateescape") as file:
         return file.read().split("\n")
 

@@ -47,7 +47,7 @@ from grader.sandbox.inside.top_level import Unfinished
 if sys.platform != "win32":
     import resource
 
-_MAX_SAID = 40
+_MAX_SAID, _MAX_FRAMES = 40, 9
 _PRINTED_PER_CALL = 1 << 20
 
 
@@ -159,14 +159,13 @@ class Server:
         return self._probe(request["probe"])(self._code, *arguments, **keywords)
 
     def _define(self, modules: dict[str, np.ndarray]) -> None:
-        """The grader's files cannot be read from here, so a probe's modules come as code."""
+        """Load a probe's modules. They come as code, since the grader's files cannot be read from here."""
         for name, content in modules.items():
             if name not in sys.modules:
-                module, code = (
-                    sys.modules.setdefault(name, ModuleType(name)),
-                    marshal.loads(content.tobytes()),
-                )
-                self._probe_files |= set() if name.startswith("grader.") else {code.co_filename}
+                module = sys.modules[name] = ModuleType(name)
+                code = marshal.loads(content.tobytes())
+                if not name.startswith("grader."):
+                    self._probe_files.add(code.co_filename)
                 # PyTorch takes stack traces, and their search for these lines would raise an alert.
                 linecache.cache[code.co_filename] = (0, None, [], code.co_filename)
                 exec(code, vars(module))
@@ -189,7 +188,7 @@ class Server:
         return {"seen": seen}
 
     def _on_forbidden_call(self, name: str, file: str) -> None:
-        """Outside functions, a file may try its own code against the library's, unless it is the program."""
+        """Refuse it, unless a module is trying its own code against the library's, outside functions."""
         is_a_trial = self._code.tolerant and self._code.top_level.is_running
         if file.startswith(self._code.folder) and not is_a_trial:
             self._guard.refuse(name)
@@ -211,6 +210,7 @@ class Server:
         except BaseException:
             text = ""
         folder = self._code.folder
+        own = [(file.removeprefix(folder), *rest) for file, *rest in frames if file.startswith(folder)]
         return {
             "type": type(error).__name__,
             "kinds": [kind.__name__ for kind in type(error).__mro__],
@@ -220,9 +220,7 @@ class Server:
             "out of space": isinstance(error, OSError) and _is_out_of_space(error),
             "in probes": [f"{os.path.basename(f)}, line {n}" for f, n, _ in frames if f in self._probe_files],
             "text": str(text)[:1000].replace(folder, ""),
-            "stack": [(f.removeprefix(folder), n, name) for f, n, name in frames if f.startswith(folder)][
-                -9:
-            ],
+            "stack": own[-_MAX_FRAMES:],
         }
 
     def _notify(self, kind: str, text: str) -> None:
@@ -251,12 +249,12 @@ def _numbers_in_variables(error: BaseException, folder: str) -> list[float]:
 
 
 def _is_out_of_space(error: OSError) -> bool:
-    """NumPy gives no error number for an array that it could write only in part."""
+    """Whether the disk was full. NumPy says so in words, with no error number."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT) or " requested and " in str(error)
 
 
 def _let_utime_miss_files() -> None:
-    """Confinement makes it succeed on any path, from which `Path.touch` concludes that the file exists."""
+    """Make `os.utime` fail on a missing file, as `Path.touch` expects. Confined, it always succeeds."""
     utime = os.utime
 
     def checked(path: Any, *arguments: Any, **keywords: Any) -> None:

@@ -9,12 +9,21 @@ import ast
 import builtins
 import contextlib
 from collections import defaultdict
+from enum import IntEnum
 from types import ModuleType
 from typing import Any
 
 from grader.sandbox.inside import cells, repair, statements
 
 _OWN = (ast.FunctionDef, ast.ClassDef)
+
+
+class _Kind(IntEnum):
+    """Kinds of statement, from the likeliest to give a name its lasting value to the least likely."""
+
+    DEFINITION = 0
+    OTHER = 1
+    LOOP = 2
 
 
 class LazyNames(dict[str, Any]):
@@ -72,15 +81,17 @@ class LazyNames(dict[str, Any]):
         places = self._binders.get(name, [])
         if self._now == len(self._steps):
             # A function is reading it. Experiments reuse names, so definitions and plain constants lead.
-            places = [i for i in places if name not in self._builtins or _rank(self._steps[i]) == 0]
-            return sorted(places, key=lambda i: (_rank(self._steps[i]), i if self._is_reuse(name, i) else -i))
+            if name in self._builtins:
+                places = [i for i in places if _kind(self._steps[i]) == _Kind.DEFINITION]
+            return sorted(places, key=lambda i: (_kind(self._steps[i]), i if self._is_reuse(name, i) else -i))
         earlier = [index for index in reversed(places) if index < self._now]
         later = [index for index in places if index > self._now and name not in self._builtins]
-        return [*sorted(earlier, key=lambda index: _rank(self._steps[index]) == 2), *later]
+        earlier.sort(key=lambda index: _kind(self._steps[index]) == _Kind.LOOP)
+        return [*earlier, *later]
 
     def _is_reuse(self, name: str, index: int) -> bool:
         """Whether this gives a constant its value after a function that reads it was defined."""
-        if len(self._binders[name]) == 1 or _rank(self._steps[index]) == 0:
+        if len(self._binders[name]) == 1 or _kind(self._steps[index]) == _Kind.DEFINITION:
             return False
         functions = (step for step in self._steps[:index] if isinstance(step, _OWN))
         return any(getattr(node, "id", None) == name for step in functions for node in ast.walk(step))
@@ -115,10 +126,8 @@ class LazyNames(dict[str, Any]):
         return compile(ast.Module([self._steps[index]], []), self._path, "exec", dont_inherit=True)
 
 
-def _rank(node: ast.stmt) -> int:
-    """0 for a definition or another name for one, 1 for any other single statement, 2 for a loop."""
-    if isinstance(node, statements.DEFINITIONS) or isinstance(
-        getattr(node, "value", 0), ast.Name | ast.Lambda
-    ):
-        return 0
-    return 2 if isinstance(node, ast.For | ast.While) else 1
+def _kind(statement: ast.stmt) -> _Kind:
+    is_another_name = isinstance(getattr(statement, "value", None), ast.Name | ast.Lambda)
+    if isinstance(statement, statements.DEFINITIONS) or is_another_name:
+        return _Kind.DEFINITION
+    return _Kind.LOOP if isinstance(statement, ast.For | ast.While) else _Kind.OTHER

@@ -19,7 +19,7 @@ def only_defines(statement: ast.stmt) -> bool:
 
 
 def is_action(statement: ast.stmt) -> bool:
-    """As against setting something up, such as a seed or a table of constants."""
+    """Whether it trains, plots or prints, and does not just set up a seed or a table of constants."""
     called = (node.func for node in _in_its_scope(statement) if isinstance(node, ast.Call))
     return any(getattr(function, "attr", getattr(function, "id", "")) in _ACTIONS for function in called)
 
