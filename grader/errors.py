@@ -11,3 +11,7 @@ class GraderError(Exception):
 
 class MissingLibrary(InputError):
     """One assignment needs a library that is not installed. The others can still be graded."""
+
+
+class CannotGrade(InputError):
+    """No submission could be graded like this, so a whole run stops."""

@@ -26,7 +26,7 @@ from grader.solvers.live import LiveSolver, ReferenceSolver, UnaskableSolver
 from grader.submission.arrange import Submission, module_name
 from grader.submission.reference import reference_submission
 from grader.trial import Trial
-from grader.verdicts import Absent, Failed, Misfit, NotAttempted, NotRun, Passed, Pending
+from grader.verdicts import Absent, Failed, Misfit, NotAttempted, NotRun, Passed, Pending, Raised
 
 Progress = Callable[[Check], None]
 
@@ -214,6 +214,8 @@ class _Judging:
         except Failed as failure:
             if isinstance(failure, Misfit):
                 self._misfits.add(check.id)
+            if not check.is_advice and self.trial.environment.has_a_marker:
+                _doubt_the_machine(failure)
             if not check.is_advice and (doubt := doubt_about(self.trial, check, failure)):
                 if self.trial.environment.has_a_marker:
                     raise Pending(f"{failure.message} {doubt} A person must judge it.") from None
@@ -236,6 +238,13 @@ class _Judging:
         return _outcome(
             check, failed.status, failed.message, follows=follows, is_unwritten=is_unwritten, **details
         )
+
+
+def _doubt_the_machine(failure: Failed) -> None:
+    """Raise Pending if the code needs something that its author's machine may have."""
+    if isinstance(failure, Raised) and failure.lacking:
+        doubt = f"It may work where `{failure.lacking}` is at hand. A person must judge it."
+        raise Pending(f"{failure.message}\n{doubt}\n{failure.where or ''}".strip())
 
 
 def _outcome(check: Check, status: Status, message: str, **details: Any) -> CheckResult:

@@ -51,6 +51,7 @@ class Raised(Failed):
     kinds: frozenset[str] = frozenset()  # the names of its class and of that one's bases
     stack: tuple[tuple[str, int, str], ...] = ()  # the student's frames: file, line and function
     numbers: tuple[float, ...] = field(default=(), repr=False)  # what its variables held by then
+    lacking: str = ""  # a library or a path that this machine lacks, and that its author's may have
 
     def had_computed(self, number: float) -> bool:
         return any(matches(own, number) for own in self.numbers)

@@ -12,9 +12,9 @@ from typing import Any
 
 from grader import paths, settings
 from grader.classroom import fingerprints, machine
-from grader.classroom.station import CannotGrade, Order, Outcome, Station, Task, Ungraded
+from grader.classroom.station import Order, Outcome, Station, Task, Ungraded
 from grader.course import OWN_ASSIGNMENTS, Course
-from grader.errors import InputError
+from grader.errors import CannotGrade, InputError
 from grader.sandbox.host import Sandbox
 from grader.sandbox.limits import Limits
 from grader.submission.unpack import Files, read_files

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from grader.classroom.station import CannotGrade, Order, Outcome, Station, Task, Ungraded
+from grader.classroom.station import Order, Outcome, Station, Task, Ungraded
 from grader.course import Course
+from grader.errors import CannotGrade
 from grader.sandbox.host import Sandbox
 
 # A forked job starts with NumPy and the rubric loaded, and with a sandbox that is already warming up.

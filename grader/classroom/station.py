@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from grader.course import Course
-from grader.errors import GraderError, InputError
+from grader.errors import CannotGrade, GraderError, InputError
 from grader.grading import Grader
 from grader.result import Result
 from grader.rubric import Rubric
+from grader.sandbox.confinement.policy import expect_confinement
 from grader.sandbox.host import Sandbox
 from grader.secret import Secret
 from grader.submission.unpack import Files
@@ -16,10 +17,6 @@ from grader.views import Views
 
 if TYPE_CHECKING:
     from grader.data.source import Source
-
-
-class CannotGrade(InputError):
-    """No submission could be graded like this, so the run stops."""
 
 
 @dataclass(frozen=True)
@@ -58,16 +55,6 @@ class Ungraded:
 
 
 Outcome = Graded | Ungraded
-
-
-def expect_confinement(confinement: str, unconfined: bool) -> None:
-    if confinement == "none" and not unconfined:
-        raise CannotGrade(
-            "This machine cannot confine students' code, which could then read the solutions, classmates' "
-            "work and your own files. Grade on Linux 5.13 or later with Landlock, or as root on any Linux; "
-            "on macOS or Windows, a Linux container or virtual machine will do. "
-            "If you trust all of this code, add --unconfined."
-        )
 
 
 class Station:

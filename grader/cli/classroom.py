@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from grader.classroom import machine
 from grader.cli.options import GRADING, add_options, expect_data
 from grader.errors import InputError
+from grader.sandbox.confinement import policy
 from grader.sandbox.host import Sandbox
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--out", metavar="DIR", type=Path, required=True, help="where grades, feedback and the marks sheet go"
     )
-    add_options(parser, "assignment", *GRADING)
+    add_options(parser, "assignment", *GRADING, "unconfined")
     add("--roster", metavar="CSV", type=Path, help="the class list, so that missing students are listed")
     add(
         "--marks",
@@ -72,7 +73,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the assignment's heading in the platform's gradebook",
     )
     add("--practice", action="store_true", help="train on practice data if the real data is missing")
-    add("--unconfined", action="store_true", help="grade even where students' code cannot be confined")
     add("--new-secret", action="store_true", help="go on although the course's secret is not the last run's")
     forgettable = [name.replace("_", "-") for name in _REMEMBERED]
     add(
@@ -171,10 +171,8 @@ def _runner(options: argparse.Namespace, course: "Course", order: "Order", warm:
 
         return Cluster(course, order, options.scheduler).grade
     from grader.classroom.pool import Pool
-    from grader.classroom.station import expect_confinement
-    from grader.sandbox.confinement import policy
 
-    expect_confinement(policy.strongest(), order.unconfined)
+    policy.expect_confinement(policy.strongest(), order.unconfined)
     jobs, rubric = options.jobs, course.rubric(order.assignment)
     if order.trains(rubric) and (room := machine.room_for(rubric.training_limits)) < jobs:
         limits, jobs = rubric.training_limits, room

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from grader import paths
 from grader.cli.options import GRADING, add_options, expect_data, expect_writable
+from grader.sandbox.confinement.policy import expect_confinement
 from grader.sandbox.host import Sandbox
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, help="a submission: a folder, a zip or tar file, or one file")
-    add_options(parser, "assignment", *GRADING)
+    add_options(parser, "assignment", *GRADING, "unconfined")
     add_report_options(parser)
 
 
@@ -42,12 +44,15 @@ def run(options: argparse.Namespace) -> int:
 
 def _grade(sandbox: Sandbox, options: argparse.Namespace) -> "Result":
     # Imported only now, while the sandbox loads its own libraries on another core.
-    from grader.course import Course
+    from grader.course import OWN_ASSIGNMENTS, Course
     from grader.grading import Grader
     from grader.submission.unpack import read_files
 
     course = Course.open(options.course, options.seed)
     files = read_files(options.path)
+    trusted = (paths.REFERENCE, paths.TEMPLATES, paths.ROOT / "examples", course.folder / OWN_ASSIGNMENTS)
+    if not any(options.path.resolve().is_relative_to(folder) for folder in trusted):
+        expect_confinement(sandbox.confinement, options.unconfined)
     assignment = options.assignment or course.recognise(files)
     sandbox.launcher.warm(course.rubric(assignment).preload)
     rubric, submission = course.prepare(options.path.resolve().name, files, assignment)

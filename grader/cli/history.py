@@ -6,6 +6,7 @@ from pathlib import Path
 from grader.classroom import history
 from grader.classroom.record import Record
 from grader.classroom.register import known_students
+from grader.classroom.remembered import Setup
 from grader.classroom.store import RECORD, Store
 from grader.errors import InputError
 from grader.result import printable
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    Setup.recall(Store(options.folder))  # which converts a folder of format 1
     if not (Store(options.folder).label() and (options.folder / RECORD).exists()):
         raise InputError(f"{options.folder} has no record. Run `class` with it as --out first.")
     with Record.open(options.folder / RECORD) as record:

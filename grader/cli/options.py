@@ -25,6 +25,7 @@ _SHARED: dict[str, dict[str, Any]] = {
         "default": "tfstyle",
         "help": "what TensorFlow code runs on",
     },
+    "unconfined": {"action": "store_true", "help": "grade even where students' code cannot be confined"},
 }
 GRADING = ("quick", "data", "course", "seed", "engine")
 

@@ -1,5 +1,6 @@
 """What the machine's own state tells about a worker's end."""
 
+import contextlib
 import re
 import shutil
 import sys
@@ -22,6 +23,21 @@ def is_running(pid: int) -> bool:
         return bool(psutil.Process(pid).memory_info().rss)
     except psutil.Error:
         return False
+
+
+def has_contended_threads(pid: int) -> bool:
+    """Whether several of its threads have worked, and have waited for a core for half as long as that.
+
+    BLAS threads spin while one of them waits, so their CPU time then says little about the code.
+    """
+    worked, waited = [], 0
+    for thread in Path(f"/proc/{pid}/task").glob("*/schedstat"):
+        with contextlib.suppress(OSError):
+            on_a_core, in_the_queue, _ = map(int, thread.read_text().split())
+            worked.append(on_a_core)
+            waited += in_the_queue
+    busy = [each for each in worked if each > max(worked) / 10]
+    return len(busy) > 1 and waited > sum(worked) / 2
 
 
 def memory_kills() -> int:

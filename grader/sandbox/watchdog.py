@@ -112,7 +112,8 @@ class Watchdog:
             else:
                 timer.seconds += used
         if self._overdue(timer.seconds):
-            return "time"
+            is_unfair = self._limits.threads > 1 and machine.has_contended_threads(self._pid)
+            return "starved" if is_unfair else "time"
         backstop = self._limits.seconds * _WALL_CLOCK_FACTOR + _WALL_CLOCK_GRACE
         return "starved" if now - timer.started > backstop else None
 
@@ -176,5 +177,5 @@ def describe(breach: Breach, limits: Limits) -> str:
         "memory": f"used more than {limits.memory // MB:,} MB of memory",
         "disk": f"wrote more than {limits.disk // MB:,} MB, or {_MAX_FILES:,} files, to disk",
         "processes": f"started more than {limits.processes} processes",
-        "starved": "got almost no CPU time from this machine",
+        "starved": "got too little CPU time from this machine",
     }[breach]

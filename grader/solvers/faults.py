@@ -59,6 +59,7 @@ def from_error(error: Any, files: Mapping[str, bytes]) -> Exception:
         kinds=frozenset(kinds),
         stack=tuple(stack),
         numbers=numbers,
+        lacking=str(error.get("machine lacks") or "")[:200],
     )
     if not kinds.isdisjoint(("MemoryError", "RecursionError")) or "File too large" in text:
         return raised(f"The code crashed with {summary}", status="crashed")

@@ -14,9 +14,11 @@ import psutil
 import pytest
 
 from grader.classroom import machine, pool
-from grader.classroom.station import CannotGrade, Order, Task, expect_confinement
+from grader.classroom.station import Order, Task
 from grader.course import Course
 from grader.data.source import PRACTICE_NOTICE, locate
+from grader.errors import CannotGrade
+from grader.sandbox.confinement.policy import expect_confinement
 from grader.sandbox.limits import GB, Limits
 from tests.assignments.two_layer_net.variants import TEXTBOOK
 from tests.classroom.toy import RUBRIC, Toy, rows_of, work, zipped

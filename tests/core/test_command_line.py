@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from grader import paths
+from grader import cli, paths
 from grader.result import Result
+from grader.sandbox.confinement import policy
 from tests.support import command, reference_files, write_folder
 
 EXAMPLES = paths.ROOT / "examples/two_layer_net"
@@ -31,6 +32,16 @@ def test_the_reference_loses_nothing_and_its_result_is_written(tmp_path):
     )
     assert json.loads(json.dumps(Result.from_json(stored).to_json())) == stored
     assert "66 / 100 + 12 extra" in (tmp_path / "r.html").read_text()
+
+
+def test_a_students_code_runs_unconfined_only_on_request(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(policy, "strongest", lambda: "none")
+    ran = tmp_path / "ran"
+    work = write_folder(tmp_path / "ada", {"neural_net.py": f"open(bytes({list(bytes(ran))}), 'w')"})
+    assert cli.main([str(work), "--quick"]) == 2
+    assert "--unconfined" in capsys.readouterr().err and not ran.exists()
+    assert cli.main([str(work), "--quick", "--unconfined"]) == 1 and ran.exists()
+    assert cli.main([str(EXAMPLES / "textbook"), "--quick"]) == 1
 
 
 def test_a_result_of_format_1_still_opens_whole():

@@ -74,6 +74,23 @@ def test_no_answer_comes_from_a_library_that_is_withheld(quick, code, words):
 
 
 @pytest.mark.parametrize(
+    ("code", "status"),
+    [
+        ("from past.builtins import xrange\nlist(xrange(3))", "pending"),
+        ("import importlib\nimportlib.import_module('fastprogress')", "pending"),
+        ("np.save('/home/ada/weights.npy', X)", "pending"),
+        ("np.save('C:/Users/ada/weights.npy', X)", "pending"),
+        ("np.load('weights.npy')", "failed"),
+        ("import os\nnp.load(os.path.abspath('weights.npy'))", "failed"),
+    ],
+)
+def test_what_only_its_authors_machine_has_goes_to_a_person(quick, code, status):
+    predicted = grade(quick, only(NAME, "predict"), {"neural_net.py": in_predict(code)})["predict.labels"]
+    assert (predicted.status, predicted.score) == (status, 0)
+    assert code.split("\n")[-1] in f"{predicted.message} {predicted.where}"
+
+
+@pytest.mark.parametrize(
     "saving", ["pickle.dumps(self)", "assert copy.deepcopy(self).loss.__self__ is not self"]
 )
 @pytest.mark.parametrize("half", ["0.5", "1.0"])

@@ -125,6 +125,21 @@ def test_time_spent_waiting_for_a_cpu_is_not_counted(quick):
             hog.wait()
 
 
+@pytest.mark.parametrize(("threads", "status"), [(1, "timed_out"), (3, "grader_error")])
+def test_threads_that_run_out_of_time_while_they_lack_cores_cost_nothing(full, monkeypatch, threads, status):
+    start = full.sandbox.launcher.start
+
+    def start_on_one_core(names):
+        os.sched_setaffinity((process := start(names)).pid, {min(os.sched_getaffinity(0))})
+        return process
+
+    monkeypatch.setattr(full.sandbox.launcher, "start", start_on_one_core)
+    redo = f"import hashlib, threading\nfor _ in range({threads}):\n"
+    redo += "    threading.Thread(target=hashlib.pbkdf2_hmac, args=['sha256', b'', b'', 10**9]).start()"
+    rubric = only(NAME, "runtime", training_limits=replace(TIGHT, seconds=0.3, threads=2))
+    assert grade(full, rubric, {"redo.py": redo})["runtime.redo"].status == status
+
+
 def test_a_thread_that_waits_for_a_cpu_is_not_asleep():
     # Hashing lets go of the interpreter's lock, so the first thread truly sleeps until the end.
     busy = "import hashlib, threading\n"

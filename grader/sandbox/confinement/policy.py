@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from grader import paths
+from grader.errors import CannotGrade
 from grader.sandbox.confinement import landlock, privileges, seccomp
 
 Confinement = Literal["landlock", "user", "none"]
@@ -33,6 +34,16 @@ def strongest() -> Confinement:
     if landlock.version():
         return "landlock"
     return "user" if os.geteuid() == 0 else "none"
+
+
+def expect_confinement(confinement: Confinement, unconfined: bool) -> None:
+    if confinement == "none" and not unconfined:
+        raise CannotGrade(
+            "This machine cannot confine students' code, which could then read the solutions, classmates' "
+            "work and your own files. Grade on Linux 5.13 or later with Landlock, or as root on any Linux; "
+            "on macOS or Windows, a Linux container or virtual machine will do. "
+            "If you trust all of this code, add --unconfined."
+        )
 
 
 @cache

@@ -28,7 +28,7 @@ _NEVER_COMPUTING = (
     "IPython", "joblib", "matplotlib", "matplotlib_inline", "mpl_toolkits", "psutil", "pylab", "rich", "six",
     "threadpoolctl", "tqdm", "typing_extensions", "yaml",
 )  # fmt: skip
-_PRIVATE = ("grader", "reference")
+PRIVATE = ("grader", "reference")
 
 
 class Forbidden(BaseException):
@@ -87,7 +87,7 @@ class Guard:
         if not suspect or self.is_handed_in(library):
             return self._import(name, globals, locals, fromlist, level)
         absent = ModuleNotFoundError(f"No module named {library!r}", name=library)
-        if library in _PRIVATE and not _is_self_check(name, fromlist):
+        if library in PRIVATE and not _is_self_check(name, fromlist):
             self._notify("alert", f"tried to import {name}")
             raise absent
         is_forbidden = library in _COMPUTING or PathFinder.find_spec(library, self._library_path) is not None

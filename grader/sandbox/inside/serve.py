@@ -15,7 +15,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from types import ModuleType
 from typing import Any
 
@@ -101,6 +101,7 @@ class Server:
         if setup["has hosted paths"]:
             hosted_paths.install(folder)
 
+        self._private = tuple(setup["private"])
         self._seed, self._answer_limit = setup["seed"], setup["answer"]
         seeding.replace_entropy()
         allowed = engines.install(setup["engine"], setup["imports"])
@@ -114,7 +115,7 @@ class Server:
         audit.install(
             folder,
             own,
-            setup["private"],
+            self._private,
             setup["large files"],
             self._guard,
             self._notify,
@@ -217,6 +218,7 @@ class Server:
             "numbers": _numbers_in_variables(error, folder),
             "wanted": wanted if isinstance(wanted, str) else None,
             "lacks": error.lacks if isinstance(error, loader.Missing) else None,
+            "machine lacks": _what_the_machine_lacks(error, self._private),
             "out of space": isinstance(error, OSError) and _is_out_of_space(error),
             "in probes": [f"{os.path.basename(f)}, line {n}" for f, n, _ in frames if f in self._probe_files],
             "text": str(text)[:1000].replace(folder, ""),
@@ -246,6 +248,16 @@ def _numbers_in_variables(error: BaseException, folder: str) -> list[float]:
     own = (frame for frame in frames if frame.f_code.co_filename.startswith(folder))
     values = (value for frame in own for value in frame.f_locals.values())
     return [float(value) for value in values if isinstance(value, float | np.floating)][:MOST_NUMBERS]
+
+
+def _what_the_machine_lacks(error: BaseException, private: tuple[str, ...]) -> str | None:
+    """Return the library or the absolute path that is not here, unless it is the grader's or the worker's."""
+    if isinstance(error, ModuleNotFoundError) and str(error.name).partition(".")[0] not in libraries.PRIVATE:
+        return error.name
+    if isinstance(error, FileNotFoundError | PermissionError) and isinstance(path := error.filename, str):
+        is_absolute = PureWindowsPath(path).root  # this takes /home/ada as well as C:/Users
+        return path if is_absolute and not (path + os.sep).startswith(private) else None
+    return None
 
 
 def _is_out_of_space(error: OSError) -> bool:
