@@ -1,11 +1,11 @@
 """Pickles as Python 2 wrote CIFAR-10's: plain values, and arrays of bytes."""
 
+import io
 import pickle
 import pickletools
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +17,6 @@ _NUMPY_NAMES = (
     "numpy.ndarray",
     "numpy.dtype",
 )
-_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
-_LITERALS = ("INT", "LONG", "FLOAT", "UNICODE", "BYTES")  # as in SHORT_BINBYTES or BININT2
 
 
 def encode(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
@@ -35,16 +33,26 @@ def encode(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
 
 
 def decode(content: bytes) -> dict[str, Any]:
-    """The dictionary in a pickle, with str keys; ValueError for anything else. Nothing in it is run."""
+    """Return the dictionary in a pickle, with str keys, or raise ValueError. Nothing in it is run."""
     try:
-        fields = _load(content)
+        _expect_modest(content)
+        fields = _Unpickler(io.BytesIO(content), encoding="bytes").load()
         if not isinstance(fields, dict):
             raise ValueError("it holds no dictionary")
-        return {key: value.to_array() if isinstance(value, _Call) else value for key, value in fields.items()}
-    except (LookupError, TypeError, AttributeError, OverflowError) as error:
+        return {
+            _text(key): value.to_array() if isinstance(value, _NumPyCall) else value
+            for key, value in fields.items()
+        }
+    except (pickle.PickleError, EOFError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError("it is not a well-formed pickle") from error
     except ValueError as error:
         raise ValueError(ascii(str(error)[:200])) from error
+
+
+def _text(key: object) -> str:
+    if not isinstance(key, str | bytes):
+        raise ValueError("a key is not text")
+    return key.decode() if isinstance(key, bytes) else key
 
 
 def _plain(value: object) -> bytes:
@@ -75,77 +83,28 @@ def _array(array: np.ndarray) -> Iterator[bytes | memoryview]:
     yield pickle.TUPLE + pickle.BUILD
 
 
-def _load(content: bytes) -> Any:
-    """Follows the few opcodes that a batch needs. Tuples become lists, and Python 2's strings bytes.
-
-    The unpickler would allocate any length or memo index that a file claims, and hash any key for ever.
-    """
-    stack: list[Any] = []
-    marked: list[list[Any]] = []  # the stacks that lie below a mark
-    memo: dict[Any, Any] = {}
+def _expect_modest(content: bytes) -> None:
+    """Refuse a length or an index that the file is too short for: the unpickler would allocate it."""
     for count, (opcode, argument, _) in enumerate(pickletools.genops(content)):
-        if count > MAX_OPCODES:
+        if count > MAX_OPCODES or (opcode.name.endswith("PUT") and cast(int, argument) > MAX_OPCODES):
             raise ValueError("it holds far more than a batch does")
-        if pickletools.markobject in opcode.stack_before:
-            items, stack = stack, marked.pop()
-        match name := opcode.name:
-            case "PROTO" | "FRAME" | "STOP":
-                pass
-            case "MARK":
-                marked.append(stack)
-                stack = []
-            case "PUT" | "BINPUT" | "LONG_BINPUT" | "MEMOIZE":
-                memo[len(memo) if argument is None else argument] = stack[-1]
-            case "GET" | "BINGET" | "LONG_BINGET":
-                stack.append(memo[argument])
-            case "EMPTY_LIST" | "EMPTY_TUPLE" | "TUPLE1" | "TUPLE2" | "TUPLE3":
-                stack.append(_popped(stack, len(opcode.stack_before)))
-            case "LIST" | "TUPLE":
-                stack.append(items)
-            case "APPEND" | "APPENDS":
-                items = _popped(stack, 1) if name == "APPEND" else items
-                stack[-1].extend(items)
-            case "EMPTY_DICT" | "DICT":
-                stack.append(_dictionary(items if name == "DICT" else []))
-            case "SETITEM" | "SETITEMS":
-                items = _popped(stack, 2) if name == "SETITEM" else items
-                stack[-1].update(_dictionary(items))
-            case "GLOBAL" | "STACK_GLOBAL":
-                wanted = ".".join(str(argument).split() if name == "GLOBAL" else _popped(stack, 2))
-                if wanted not in _NUMPY_NAMES:
-                    raise ValueError(f"it asks for {wanted}, which no batch needs")
-                stack.append(wanted)
-            case "REDUCE":
-                stack.append(_Call(_popped(stack, 2)[1]))
-            case "BUILD":
-                state = stack.pop()
-                stack[-1].state = state
-            case "STRING" | "BINSTRING" | "SHORT_BINSTRING":
-                stack.append(str(argument).encode("latin-1"))
-            case _ if name in _CONSTANTS or any(kind in name for kind in _LITERALS):
-                stack.append(_CONSTANTS.get(name, argument))
-            case _:
-                raise ValueError(f"it uses the opcode {name}, which no batch needs")
-    return stack.pop()
 
 
-def _popped(stack: list[Any], count: int) -> list[Any]:
-    return [stack.pop() for _ in range(count)][::-1]
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> type["_NumPyCall"]:
+        if f"{module}.{name}" not in _NUMPY_NAMES:
+            raise ValueError(f"it asks for {module}.{name}, which no batch needs")
+        return _NumPyCall
 
 
-def _dictionary(items: list[Any]) -> dict[str, Any]:
-    if not all(isinstance(key, str | bytes) and len(key) < 256 for key in items[::2]):
-        raise ValueError("a key is not a short text")
-    keys = [key.decode() if isinstance(key, bytes) else key for key in items[::2]]
-    return dict(zip(keys, items[1::2], strict=True))
-
-
-@dataclass(eq=False, repr=False)
-class _Call:
+class _NumPyCall:
     """Stands in for a call of NumPy's constructors, which would build an array of any size or type."""
 
-    arguments: Any
-    state: Any = None
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
 
     def to_array(self) -> np.ndarray:
         _, shape, dtype, fortran, content = self.state
