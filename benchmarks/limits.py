@@ -86,6 +86,16 @@ def zeros_in_tar(name: str, megabytes: int, path: Path, kind: bytes = tarfile.RE
     return path
 
 
+def headers_in_tar(count: int, path: Path) -> Path:
+    """Entries that are passed over, each with as many fields as a header of the usual length holds."""
+    entry = tarfile.TarInfo("venv/a")
+    entry.pax_headers = {f"{number:02}": "" for number in range(80)}
+    start = gzip.compress(tar_header("neural_net.py", len(CODE)) + CODE + bytes(-len(CODE) % 512))
+    thousand, end = gzip.compress(entry.tobuf(tarfile.PAX_FORMAT) * 1_000), gzip.compress(bytes(1024))
+    (path := path.with_suffix(".tar.gz")).write_bytes(start + thousand * (count // 1_000) + end)
+    return path
+
+
 def tars_in_zip(count: int, path: Path) -> Path:
     inner = bz2.compress(tar_header(".zeros", 600 * MB)) + bz2.compress(bytes(MB)) * 601
     return zipped(((f"{number}.tar.bz2", inner) for number in range(count)), path)
@@ -112,6 +122,7 @@ CASES: list[tuple[str, Maker, str]] = [
     ("tar.gz with 1,000 MB hidden", partial(zeros_in_tar, ".zeros", 1_000), FULL),
     ("tar.gz with 10 GB hidden", partial(zeros_in_tar, ".zeros", 10_240), "not graded"),
     ("tar.gz with a name of 4 GB", partial(zeros_in_tar, "a", 4_096, kind=b"L"), "header takes more"),
+    ("tar.gz of 1,000,000 entries", partial(headers_in_tar, 1_000_000), "200,000 entries"),
     ("1,000 tars with 600 MB hidden", partial(tars_in_zip, 1_000), "not graded"),
     ("sparse file of 99 MB", partial(sparse, 99 * MB), FULL),
     ("sparse file of 1 TB", partial(sparse, 1024 * GB), "larger than 100 MB"),

@@ -18,14 +18,14 @@ MAX_SKIPPED_BYTES = 1 << 30
 _MAX_ZIP_INDEX_BYTES = 32 << 20
 _MAX_HEADER_BYTES = 32 << 10
 _MAX_XZ_MEMORY = 80 << 20  # xz -9 needs 65 MB
-_TAR_BLOCK = 512
+_USUAL_HEADER_BLOCKS = 3
 
 Entry = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, size, how to open it
 
 
 @dataclass
-class Effort:
-    """What is passed over still has to be listed, and in a tar also unpacked. Inner archives share one."""
+class Budget:
+    """Counts the entries listed and the bytes passed over, which both take time. Inner archives share one."""
 
     entries: int = 0
     skipped_bytes: int = 0
@@ -48,7 +48,7 @@ class Effort:
 def zip_entries(archive: IO[bytes]) -> Iterator[Entry]:
     import zipfile
 
-    source = _Rationed(archive)
+    source = _LimitedReader(archive)
     source.allow(_MAX_ZIP_INDEX_BYTES, "its list of files")
     with zipfile.ZipFile(cast(IO[bytes], source)) as opened:
         for member in opened.infolist():
@@ -69,21 +69,22 @@ def open_zip_member(archive: "ZipFile", member: "ZipInfo") -> IO[bytes]:
     return archive.open(member)
 
 
-def tar_entries(archive: IO[bytes], effort: Effort) -> Iterator[Entry]:
+def tar_entries(archive: IO[bytes], budget: Budget) -> Iterator[Entry]:
     import tarfile
 
-    source = _TarSource(_decompressed(archive), effort)
-    contents: dict[str, bytes] = {}
+    source = _ForwardReader(_decompressed(archive), budget)
+    contents: dict[str, bytes] = {}  # of the files read so far, to which a hard link may refer
 
     def open_file(member: "TarInfo") -> IO[bytes]:
         source.allow(member.size, "an entry")
         contents[member.name] = cast(IO[bytes], opened.extractfile(member)).read()
         return io.BytesIO(contents[member.name])
 
-    with tarfile.TarFile(fileobj=cast(IO[bytes], source)) as opened:
-        while member := opened.next():
-            # An entry's header has up to three blocks. Longer ones can take quadratic time to parse.
-            effort.spend(entries=max((_MAX_HEADER_BYTES - source.allowance) // _TAR_BLOCK - 3, 0) ** 2)
+    with tarfile.open(fileobj=cast(IO[bytes], source), mode="r:") as opened:
+        for member in opened:
+            # A long header can take quadratic time to parse, so it counts as that many entries.
+            header_blocks = (_MAX_HEADER_BYTES - source.allowance) // tarfile.BLOCKSIZE
+            budget.spend(entries=max(header_blocks - _USUAL_HEADER_BLOCKS, 0) ** 2)
             if member.size < 0:
                 raise ValueError(f"{member.name} has a negative size")
             if member.islnk() and member.linkname in contents:  # as tar stores a file that is named twice
@@ -94,13 +95,18 @@ def tar_entries(archive: IO[bytes], effort: Effort) -> Iterator[Entry]:
             else:
                 yield member.name, member.size, partial(open_file, member) if member.isfile() else _nothing
             source.allow(_MAX_HEADER_BYTES, "an entry's header")
-            # Both would grow with every entry.
-            cast(Any, opened).members.clear()
-            cast(Any, opened).pax_headers.clear()
-    # tarfile takes a damaged header for the end, and stops short of the compressor's checksum.
-    if source.last_read != bytes(_TAR_BLOCK):
+            _release(member)
+            opened.pax_headers = {}  # global headers would pile up, and be copied for every entry
+    # A whole tar ends with a block of zeros. tarfile also stops, silently, at a damaged header.
+    if source.last_read != bytes(tarfile.BLOCKSIZE):
         raise ValueError("it is damaged or cut short")
-    source.read(source.allowance)
+    source.read(source.allowance)  # the compressor's checksum comes last
+
+
+def _release(member: "TarInfo") -> None:
+    """Empty the fields that can be large, since an open tar file keeps every member that it has listed."""
+    member.name = member.linkname = member.uname = member.gname = ""
+    member.pax_headers, member.sparse = {}, None
 
 
 def _nothing() -> None:
@@ -111,7 +117,7 @@ def _refuse_link(name: str) -> None:
     raise InputError(f"{name} is a link, which could lead outside the submission. Pack the file itself.")
 
 
-class _Rationed:
+class _LimitedReader:
     """A stream that refuses a read beyond its allowance, before any memory is set aside for it."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -138,24 +144,24 @@ class _Rationed:
         return self._stream.tell()
 
 
-class _TarSource(_Rationed):
-    """It only goes forward: going back would unpack everything again."""
+class _ForwardReader(_LimitedReader):
+    """A stream that only seeks forward, since going back would unpack everything again."""
 
-    def __init__(self, stream: IO[bytes], effort: Effort) -> None:
+    def __init__(self, stream: IO[bytes], budget: Budget) -> None:
         super().__init__(stream)
-        self._effort = effort
+        self._budget = budget
 
     def seek(self, position: int, whence: int = io.SEEK_SET) -> int:
         if position < self.tell():
             raise ValueError("its entries overlap")
-        self._effort.spend(skipped_bytes=position - self.tell())
+        self._budget.spend(skipped_bytes=position - self.tell())
         while self._stream.read(min(position - self.tell(), 1 << 16)):
             pass
         return self.tell()
 
 
 def _decompressed(archive: IO[bytes]) -> IO[bytes]:
-    """By content, since `tar cf work.tar.gz` makes a plain tar."""
+    """Return the plain tar. Its first bytes name the method, since `tar cf work.tar.gz` makes a plain tar."""
     import bz2
     import gzip
 
@@ -168,7 +174,7 @@ def _decompressed(archive: IO[bytes]) -> IO[bytes]:
 
 
 class _Xz(io.RawIOBase):
-    """lzma.open has no limit on memory, and a header may ask for 4 GB."""
+    """Unpacks xz in limited memory. lzma.open has no limit, and a header may ask for 4 GB."""
 
     def __init__(self, archive: IO[bytes]) -> None:
         import lzma

@@ -10,7 +10,7 @@ from typing import IO
 
 from grader.errors import InputError
 from grader.submission import clutter
-from grader.submission.archives import Effort, Entry, tar_entries, zip_entries
+from grader.submission.archives import Budget, Entry, tar_entries, zip_entries
 from grader.submission.languages import BY_SUFFIX
 
 MAX_BYTES = 100 << 20
@@ -41,7 +41,7 @@ def read_files(path: Path) -> Files:
             raise InputError(f"There is no file or folder {path}.")
         elif is_archive(path.name):
             with path.open("rb") as archive:
-                files, nesting = _unpack(path.name, archive, Effort()), 1
+                files, nesting = _unpack(path.name, archive, Budget()), 1
         else:
             files = collect(iter([(path.name, path.stat().st_size, partial(_open, path))]))
     except OSError as error:
@@ -53,27 +53,27 @@ def read_files(path: Path) -> Files:
 
 def open_inner_archives(files: Files, nesting: int = 0) -> Files:
     """Where no code lies beside them, archives are the submission; elsewhere they are attachments."""
-    effort = Effort()
+    budget = Budget()
     while any(map(is_archive, files)) and not any(name.lower().endswith(CODE_SUFFIXES) for name in files):
         if (nesting := nesting + 1) > MAX_ARCHIVE_NESTING:
             raise InputError(f"The submission has archives nested more than {MAX_ARCHIVE_NESTING} deep.")
-        files = collect(_with_archives_opened(files, effort))
+        files = collect(_with_archives_opened(files, budget))
     return files
 
 
-def _with_archives_opened(files: Files, effort: Effort) -> Iterator[Entry]:
+def _with_archives_opened(files: Files, budget: Budget) -> Iterator[Entry]:
     for outer, content in files.items():
-        inside = _unpack(outer, io.BytesIO(content), effort) if is_archive(outer) else {"": content}
+        inside = _unpack(outer, io.BytesIO(content), budget) if is_archive(outer) else {"": content}
         for inner, data in inside.items():
             yield f"{outer}~/{inner}" if inner else outer, len(data), partial(io.BytesIO, data)
 
 
-def collect(entries: Iterator[Entry], effort: Effort | None = None) -> Files:
+def collect(entries: Iterator[Entry], budget: Budget | None = None) -> Files:
     files: Files = {}
     doubtful: Files = {}
-    room, effort = MAX_BYTES, effort or Effort()
+    room, budget = MAX_BYTES, budget or Budget()
     for name, size, opener in entries:
-        effort.spend(entries=1)
+        budget.spend(entries=1)
         parts = _parts(name)
         if not parts or clutter.is_clutter(parts[: MAX_DEPTH + 1]):
             continue
@@ -81,7 +81,7 @@ def collect(entries: Iterator[Entry], effort: Effort | None = None) -> Files:
         if kept is doubtful:
             if size > clutter.MAX_DOUBTFUL_BYTES or len(doubtful) == clutter.MAX_DOUBTFUL_FILES:
                 continue
-            effort.spend(skipped_bytes=size)
+            budget.spend(skipped_bytes=size)
         _expect_fit_for_disk(parts)
         if size > room:
             raise InputError(f"The submission is larger than {MAX_BYTES >> 20} MB; {name} passes the limit.")
@@ -143,10 +143,10 @@ def _open(path: str | Path) -> IO[bytes]:
     return open(path, "rb")
 
 
-def _unpack(name: str, archive: IO[bytes], effort: Effort) -> Files:
-    entries = zip_entries(archive) if name.lower().endswith(".zip") else tar_entries(archive, effort)
+def _unpack(name: str, archive: IO[bytes], budget: Budget) -> Files:
+    entries = zip_entries(archive) if name.lower().endswith(".zip") else tar_entries(archive, budget)
     try:
-        return collect(entries, effort)
+        return collect(entries, budget)
     except InputError:
         raise
     except Exception as error:  # each decompressor has errors of its own

@@ -91,6 +91,17 @@ def test_a_tar_is_read_whatever_its_name_says_of_its_compression(read, compress)
     assert read("a.tar.gz", compress(skipped + TAR)) == WORK
 
 
+def test_the_headers_of_a_tars_entries_do_not_pile_up(read):
+    fields = {f"{number:02}": "" for number in range(60)}
+    passed_over = header(".a/b", tarfile.PAX_FORMAT, pax_headers=fields) * 150
+    tracemalloc.start()
+    try:
+        assert read("a.tar", passed_over + TAR) == WORK
+        assert tracemalloc.get_traced_memory()[1] < 500_000
+    finally:
+        tracemalloc.stop()
+
+
 def test_a_file_that_tar_stored_as_a_hard_link_keeps_its_content(read):
     links = [header(name, type=tarfile.LNKTYPE, linkname="a.py") for name in ("a.py", "c.py")]
     assert read("a.tar", b"".join([TAR[:-1024], *links, END])) == {**WORK, "c.py": WORK["a.py"]}
