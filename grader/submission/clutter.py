@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 # Clutter, copies of the data sets, which the grader supplies itself, and the students' self-check.
 _NEVER_READ = re.compile(
     r"\._.*|\.DS_Store|__MACOSX|__pycache__|venv|site-packages|node_modules|Thumbs\.db|.*\.pyc"
-    r"|image_data|cifar-10-.*|.*-ubyte(\.gz)?|IMAGES_RAW\.mat"
+    r"|cifar-10-(batches|python|binary|matlab).*|(data_batch_\d|test_batch)(\.bin|\.mat)?"
+    r"|image_data|.*-ubyte(\.gz)?|IMAGES_RAW\.mat"
     r"|SELFCHECK\.md|test_selfcheck\.py|ml_grader_selfcheck.*\.whl"
 )
 # Hidden files and these folders mostly hold clutter or data too, but may be a student's settings or package.

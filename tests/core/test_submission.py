@@ -51,6 +51,7 @@ FORMS = {
     "report above the code": {(n if "pdf" in n else f"src/{n}"): content for n, content in CLEAN.items()},
     "zip beside the report": {"code.zip": zipped({**CLEAN, "report.pdf": b"%PDF"}), "notes.txt": b""},
     "zip in a zip": {"a.zip": zipped({"b.zip": zipped(CLEAN)})},
+    "a folder named after the data": {f"cifar-10-homework/{name}": text for name, text in CLEAN.items()},
     "the data set too": {**CLEAN, "cifar-10-batches-py/neural_net.py": b"x"},
 }
 
