@@ -7,6 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from grader import paths
 from grader.assignment import Assignment
 from grader.errors import MissingLibrary
 from grader.sandbox.worker import Job
@@ -14,8 +15,10 @@ from grader.sandbox.worker import Job
 FOR_NOTEBOOKS = ("IPython", "nbformat")
 
 _PIP_NAMES = {"sklearn": "scikit-learn", "skimage": "scikit-image", "cv2": "opencv-python", "PIL": "pillow"}
+_EXTRAS = {"pandas": "pandas", "torch": "pytorch"}  # the project's extra that has each library
 _OURS = ("tfstyle", "tensorflow", "keras")  # an engine stands behind these names
-# Each takes longer to import than a whole grading, and survives a fork. With what in the code calls for it.
+# Modules that take longer to import than a whole grading, and survive a fork. Code that matches the
+# pattern will import the module.
 _SLOW_IMPORTS = {
     "pandas": "pandas",
     "torch": "torch",
@@ -30,7 +33,7 @@ def pip_name(library: str) -> str:
 
 
 def requirements(assignment: Assignment) -> list[str]:
-    """For pip: what the rubric `requires`, and each of its imports that this leaves out."""
+    """Return what pip must install: what the rubric `requires`, and those of its imports not named there."""
     named = {project_of(requirement) for requirement in assignment.requires}
     implied = [pip_name(library) for library in assignment.imports if library not in _OURS]
     return [*assignment.requires, *(name for name in implied if not any(n.startswith(name) for n in named))]
@@ -51,9 +54,16 @@ def expect(purpose: str, libraries: Iterable[str]) -> None:
 
 def missing_library(purpose: str, libraries: list[str]) -> MissingLibrary:
     return MissingLibrary(
-        f"{purpose} needs {' and '.join(libraries)}, which this Python lacks. "
-        f"Run: python -m pip install {' '.join(map(pip_name, libraries))}"
+        f"{purpose} needs {' and '.join(libraries)}, which this Python lacks. {_how_to_install(libraries)}"
     )
+
+
+def _how_to_install(libraries: list[str]) -> str:
+    """Name the project's extras where there is a clone to install them from. A self-check has none."""
+    if _EXTRAS.keys() >= set(libraries) and (paths.ROOT / "pyproject.toml").is_file():
+        extras = ",".join(_EXTRAS[library] for library in libraries)
+        return f'In the grader\'s folder, run: python -m pip install ".[{extras}]"'
+    return f"Run: python -m pip install {' '.join(map(pip_name, libraries))}"
 
 
 @cache
@@ -62,7 +72,7 @@ def is_installed(library: str) -> bool:
 
 
 def slow_imports(assignment: Assignment, job: Job) -> list[str]:
-    """What to load before a worker's clock starts, and where there is a fork server, once for a class."""
+    """Return what to load before a worker's clock starts. A fork server loads it once for a class."""
     job = _without_unused_given_files(assignment, job)
     allowed = (name for name in _SLOW_IMPORTS if name.partition(".")[0] in assignment.allowed_imports)
     # Importing a forbidden name loads the module that has it.
@@ -70,6 +80,6 @@ def slow_imports(assignment: Assignment, job: Job) -> list[str]:
 
 
 def _without_unused_given_files(assignment: Assignment, job: Job) -> Job:
-    """A given file that no code names, such as another template's, calls for no library."""
+    """Leave out each given file that no code names, such as another template's: it imports nothing."""
     unused = [name for name in assignment.given if not job.mentions(rf"\b{re.escape(Path(name).stem)}\b")]
     return replace(job, files={name: text for name, text in job.files.items() if name not in unused})

@@ -16,7 +16,6 @@ _ROWS_ABOVE_HEADER = 30
 _PROBLEMS_SHOWN = 20
 _FORMULA = re.compile(r"(?!-\Z)\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass
@@ -69,14 +68,7 @@ def read_bytes(path: Path) -> bytes:
 
 def parse(name: str, content: bytes, headings: Mapping[str, str], needed: Sequence[Sequence[str]]) -> Sheet:
     """`headings` has a pattern for each column's heading. The header has one of each group in `needed`."""
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1)
-    # Its statistics sometimes prefer Windows' code page for what is valid UTF-8.
-    decoded = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
-    if decoded is None or content.startswith(_WORKBOOK_SIGNATURES):
-        raise InputError(f"{name} is not a CSV file. Save it as CSV UTF-8.")
-    text = str(decoded)
+    text = _as_text(name, content)
     # A title above the header may look like a heading, but the header has more of them.
     candidates = [
         (len(columns), -index, delimiter, columns)
@@ -109,6 +101,16 @@ def write(rows: Iterable[Iterable[str]], delimiter: str = ",", quote_all: bool =
         for row in rows
     )
     return text.getvalue()
+
+
+def _as_text(name: str, content: bytes) -> str:
+    """Decode a sheet as its byte-order mark says, or else as UTF-8, or else as Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:  # a workbook, for example
+        raise InputError(f"{name} is not a CSV file. Save it as CSV UTF-8.")
+    return text
 
 
 def _rows(name: str, text: str, delimiter: str, first: int | None = None) -> list[list[str]]:
