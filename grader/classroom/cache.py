@@ -8,7 +8,7 @@ from grader.classroom import fingerprints
 from grader.classroom.station import Graded, Order
 from grader.classroom.store import Store
 from grader.course import Course
-from grader.result import Result
+from grader.result import OPEN, Result
 
 
 class ResultCache:
@@ -58,11 +58,11 @@ class ResultCache:
 
 
 def reweighted(result: Result, points: Mapping[str, float]) -> Result | None:
-    """Return the result under today's points, or None if a check may have passed only for having none."""
+    """Return the result under today's points, or None if a check had none, so that its share is unknown."""
     checks = []
     for check in result.checks:
         if (now := points.get(check.id, check.max_score)) != check.max_score:
-            if check.status == "passed" and not check.max_score:
+            if check.status not in OPEN and not check.max_score:
                 return None
             check = replace(check, score=round(check.score / (check.max_score or 1) * now, 6), max_score=now)
         checks.append(check)

@@ -96,13 +96,14 @@ class Gradebook:
             self._settle(student, outcome, is_new)
 
     def rank(self, recall: Callable[[str], Outcome]) -> None:
-        """Once everyone is entered. `recall` gives a submission's outcome again."""
+        """Rank the class, once everyone is entered. `recall` gives a submission's outcome again."""
         if self._ranking is None:
             return
         values: dict[tuple[str, str], float] = {}
+        best = min if self._ranking.lowest_first else max
         for grade in self.grades:
             if grade.value is not None:
-                values[grade.entrant] = max(grade.value, values.get(grade.entrant, grade.value))
+                values[grade.entrant] = best(grade.value, values.get(grade.entrant, grade.value))
         waiting_for = [grade.student.key for grade in self.grades if grade.holds_up_ranking]
         self.standings = Standings(self._ranking, list(values.values()), waiting_for)
         for grade in self.grades:

@@ -3,7 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from grader.classroom.cache import reweighted
 from grader.errors import InputError
+from grader.result import CheckResult, Result
 from tests.classroom.toy import RUBRIC, with_check, work
 from tests.support import write_folder
 
@@ -33,6 +35,20 @@ def test_a_pair_takes_one_place(toy):
 def test_partners_who_each_hand_in_take_one_place(toy):
     toy.hand_in(a=work(0.7), b=work(0.7), c=work(0.6), d=work(0.6, first="0"), e=work(0.5))
     assert column(toy.settle("login,team\na\nb\nc,x\nd,x\ne"), "rank") == ["1", "1", "2", "2", "3"]
+
+
+def test_where_the_lowest_wins_a_team_is_placed_by_its_lowest_value(toy):
+    rubric = toy.course / "assignments/toy/rubric.py"
+    rubric.write_text(rubric.read_text().replace("listed=3", "lowest_first=True"))
+    toy.hand_in(a=work(0.1), b=work(0.3), c=work(0.2))
+    grades = toy.settle("login,team\na,x\nb,x\nc")
+    assert (grades["a"]["rank"], grades["c"]["rank"]) == ("1", "2")
+
+
+@pytest.mark.parametrize("status", ["passed", "failed"])
+def test_a_check_that_had_no_points_is_graded_again_once_it_has_some(status):
+    result = Result("toy", "Toy", "a", (CheckResult("answer.double", "Double", status, 0, 0),))
+    assert reweighted(result, {"answer.double": 10}) is None
 
 
 def test_with_the_ranked_check_off_a_person_gives_the_points(five):
