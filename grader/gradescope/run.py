@@ -37,7 +37,7 @@ class _RealLabelsOnly(Views):
 
 
 def prepare(home: Path) -> None:
-    """Once, for the image: whatever goes wrong here, the instructor sees, and no student."""
+    """Load the rubric and fetch the data, once, for the image. Only the instructor sees a failure here."""
     from grader.data.fetch import fetch
 
     plan = Plan.read(home / "source")
@@ -70,7 +70,7 @@ def grade(home: Path) -> None:
         sandbox.hide(home / name for name in ("source", "submission", "results", "submission_metadata.json"))
         data = source / DATA if (source / DATA).is_dir() else None
         # The quick result comes first, and stands if training is cut short.
-        for trains in (False, True)[: 1 + plan.train]:
+        for trains in [False, True] if plan.train else [False]:
             marked = rubric if trains else without_training(rubric, _CUT_SHORT if plan.train else LATER)
             with contextlib.closing(Grader(sandbox, course.secret, not trains, data, plan.engine)) as grader:
                 grader.views = _RealLabelsOnly(sandbox, course.secret, data)

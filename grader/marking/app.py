@@ -12,7 +12,7 @@ from grader.classroom.record import Record
 from grader.classroom.sheets import number
 from grader.classroom.store import RECORD
 from grader.errors import InputError
-from grader.marking import group_views, instructor_views, item_views, work_views
+from grader.marking import group_views, instructor, item_views, work_views
 from grader.marking.site import Site, Visit
 from grader.reports.html import with_code
 
@@ -33,7 +33,7 @@ def create_app(site: Site, address: str) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=1 << 20, MAX_FORM_PARTS=5000, ADDRESS=address.rstrip("/"))
     app.jinja_env.filters.update(number=number, with_code=with_code)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for views in item_views, work_views, group_views, instructor_views:
+    for views in item_views, work_views, group_views, instructor:
         app.register_blueprint(views.pages)
     hosts = {urlsplit(f"//{host}").hostname for host in (*LOOPBACK, urlsplit(address).netloc) if host}
     cookie = f"marker-{site.markers.sign('cookie')[:8]}"  # two classes on one host have two
@@ -57,7 +57,7 @@ def create_app(site: Site, address: str) -> Flask:
         )
         if request.method not in ("GET", "HEAD") and not is_own_form:
             abort(403, "This change did not come from the marking page. Load the page again.")
-        if request.blueprint == instructor_views.pages.name and not marker.is_instructor:
+        if instructor.pages.name in request.blueprints and not marker.is_instructor:
             abort(403, "Only an instructor can open this.")
         record.who = marker.name
         if not is_entering and request.endpoint != "static":
