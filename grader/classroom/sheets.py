@@ -14,6 +14,7 @@ MAX_ROWS = 200_000
 MAX_COLUMNS = 5_000
 _ROWS_ABOVE_HEADER = 30
 _PROBLEMS_SHOWN = 20
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 _FORMULA = re.compile(r"(?!-\Z)\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
@@ -45,7 +46,7 @@ class Sheet:
         row[self.columns[column]] = text
 
     def overflows(self, row: Sequence[str]) -> bool:
-        """A comma typed outside quotes moves the rest of its row along."""
+        """Return whether the row is longer than the header, as after a comma outside quotes."""
         return any(map(str.strip, row[len(self.top[-1]) :]))
 
     def refuse(self, problems: Sequence[tuple[int, str]]) -> None:
@@ -67,7 +68,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def parse(name: str, content: bytes, headings: Mapping[str, str], needed: Sequence[Sequence[str]]) -> Sheet:
-    """`headings` has a pattern for each column's heading. The header has one of each group in `needed`."""
+    """Read a sheet, finding its delimiter and its header row.
+
+    `headings` has a pattern for each column's heading. The header has one column of each group in `needed`.
+    """
+    if not content:
+        raise InputError(f"{name} is empty.")
     text = _as_text(name, content)
     # A title above the header may look like a heading, but the header has more of them.
     candidates = [
@@ -92,7 +98,7 @@ def number(value: float | None) -> str:
 
 
 def write(rows: Iterable[Iterable[str]], delimiter: str = ",", quote_all: bool = False) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which keeps it text."""
+    """Return the rows as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
     text = io.StringIO()
     csv.writer(
         text, delimiter=delimiter, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
@@ -107,14 +113,16 @@ def _as_text(name: str, content: bytes) -> str:
     """Decode a sheet as its byte-order mark says, or else as UTF-8, or else as Windows-1252."""
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:  # a workbook, for example
-        raise InputError(f"{name} is not a CSV file. Save it as CSV UTF-8.")
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    # Any other reading is a guess. Workbooks have NUL bytes, and text has none.
+    if decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text:
+        raise InputError(f"{name} is not a CSV file in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
     return text
 
 
 def _rows(name: str, text: str, delimiter: str, first: int | None = None) -> list[list[str]]:
-    """All rows are read strictly, because a quote that is never closed would swallow those below it."""
+    """Return the `first` rows, or all. All are read strictly: an open quote would swallow those below."""
     rows: list[list[str]] = []
     lines = io.StringIO(text, newline="")
     try:

@@ -54,6 +54,8 @@ def test_utf8_is_never_taken_for_a_code_page():
     [
         (b"PK\x03\x04\x14\x00 a workbook", "Save it as CSV"),
         (PLAIN.encode("utf-16-le"), "Save it as CSV UTF-8"),
+        ("name\n山田\u3000太郎\n佐藤\u3000花子".encode("shift_jis"), "Save it as CSV UTF-8"),
+        (b"", "is empty"),
         (b"colour,size\nred,1\n", "no header row"),
         (b"name\n", "no students"),
         pytest.param(b"name" + b"\n" * 200_001, "200,000 rows", id="rows"),
