@@ -6,7 +6,6 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from grader.classroom.intake import Intake
 from grader.classroom.passages import Passages, passages
@@ -66,7 +65,9 @@ def compare(intake: Intake, above: float, top: int) -> Report:
 
 
 def _most_alike(runs: list[np.ndarray], above: float, top: int) -> tuple[list[tuple[float, int, int]], int]:
-    """The best pairs of rows with their shares, and the number of all that are alike."""
+    """Return the best pairs of rows with their shares, and the number of all that are alike."""
+    from scipy.sparse import csr_matrix  # slow to import, and the marking page seldom needs it
+
     _, columns, holders = np.unique(np.concatenate(runs), return_inverse=True, return_counts=True)
     rarity = 1 + np.log((len(runs) + 2) / (holders + 1))  # a smoothed inverse document frequency
     weights = csr_matrix((rarity[columns], columns, np.cumsum([0, *map(len, runs)])))
@@ -90,7 +91,7 @@ def _longest_passage(first: Passages, second: Passages) -> tuple[str, str]:
 
 
 def _passages(files: Files, rubric: Rubric) -> Passages:
-    """Of every module that is not a given one, and of each notebook's code."""
+    """Return the passages of every module that is not a given one, and of each notebook's code."""
     arranged, given = arrange("", files, rubric).files, rubric.given_files()
     modules = {
         name: code

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.errors import InputError
 from grader.sandbox.inside import CELL_MARK, NOTEBOOK_MARK
@@ -16,7 +16,7 @@ MAX_JSON_VALUES = 5_000_000  # each takes up to a hundred bytes of memory
 MAX_CHARACTERS_READ = 2_000_000  # IPython reads a whole cell again after each of its magics
 _MAX_DEFINITIONS = 50_000
 
-_LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # where nbformat splits a source
+_LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # where `splitlines` splits
 _MAGIC = re.compile(r"^[^\S\n]*(%[a-z]|[!?])|= ?[%!]\w", re.MULTILINE)
 _NOTEBOOK_START = re.compile(
     rb'(\xef\xbb\xbf)?\s*\{\s*"(cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:'
@@ -24,8 +24,17 @@ _NOTEBOOK_START = re.compile(
 _DEFINITIONS = (re.compile(rb"def ([A-Za-z]\w*)"), re.compile(rb"class ([A-Za-z]\w*)"))
 
 
-def read(name: str, content: bytes) -> Any:
-    """The notebook in format 4, with its cells' kinds and sources and nothing else: no saved output."""
+class BareCell(NamedTuple):
+    cell_type: str
+    source: str
+
+
+class BareNotebook(NamedTuple):
+    cells: list[BareCell]
+
+
+def read(name: str, content: bytes) -> BareNotebook:
+    """Return the notebook with its cells' kinds and sources and nothing else: no saved output."""
     return made_of(cells(name, content))
 
 
@@ -49,26 +58,36 @@ def cells(name: str, content: bytes) -> list[tuple[str, str]]:
     return sources
 
 
-def write(notebook: Any) -> bytes:
-    import nbformat
-
-    return (nbformat.v4.writes(notebook) + "\n").encode(errors="replace")
+def write(notebook: BareNotebook) -> bytes:
+    """Return the notebook in format 4, laid out as Jupyter saves it. nbformat is too slow to import."""
+    stored: list[dict[str, Any]] = [
+        {
+            "cell_type": kind,
+            "id": f"cell-{number}",
+            "metadata": {},
+            "source": source.splitlines(keepends=True),
+            **({"execution_count": None, "outputs": []} if kind == "code" else {}),
+        }
+        for number, (kind, source) in enumerate(notebook.cells, 1)
+    ]
+    kernel = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+    whole = {"cells": stored, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
+    return (json.dumps(whole, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode(errors="replace")
 
 
 def is_one(content: bytes) -> bool:
-    """Whatever its name is: browsers add .txt or .json, and people rename notebooks to .py."""
+    """Return whether the content is a notebook. Its name may have become .txt, .json or .py."""
     return bool(_NOTEBOOK_START.match(content)) and b'"cell_type"' in content
 
 
-def as_text(name: str, notebook: Any) -> bytes:
-    """Its code cells as they were typed. They count from 1, text cells too, as in Jupyter's status bar."""
+def as_text(name: str, notebook: BareNotebook) -> bytes:
+    """Return the code cells as they were typed. Cells count from 1, text cells too, as in Jupyter."""
     parts, characters_read = [f"{NOTEBOOK_MARK}{name!a}\n"], 0
     for number, cell in enumerate(notebook.cells, 1):
         if cell.cell_type == "code":
             code = cell.source.replace("\r", "").replace(CELL_MARK, f"#{CELL_MARK}")
-            if (
-                characters_read := characters_read + len(code) * len(_MAGIC.findall(code))
-            ) > MAX_CHARACTERS_READ:
+            characters_read += len(code) * len(_MAGIC.findall(code))
+            if characters_read > MAX_CHARACTERS_READ:
                 raise InputError(
                     f"{name}, cell {number}: there is too much code in cells with magics or ! lines. "
                     "Give those lines cells of their own."
@@ -109,7 +128,7 @@ def defined(text: bytes) -> set[str]:
 
 
 def _sources(notebook: Any) -> Iterator[tuple[str, str]]:
-    """Not through nbformat, which makes an object of every saved output. Format 3 has worksheets."""
+    """Yield each cell's kind and source, in format 3 or 4. nbformat would also build every saved output."""
     for sheet in notebook.get("worksheets", [notebook]):
         for cell in sheet["cells"]:
             kind = str(cell["cell_type"])
@@ -120,18 +139,8 @@ def _sources(notebook: Any) -> Iterator[tuple[str, str]]:
             yield kind, source
 
 
-def made_of(sources: list[tuple[str, str]]) -> Any:
-    import nbformat
-
-    cells: list[dict[str, Any]] = [
-        {
-            "cell_type": kind if kind in ("code", "markdown") else "raw",
-            "id": f"cell-{number}",
-            "metadata": {},
-            "source": source,
-            **({"execution_count": None, "outputs": []} if kind == "code" else {}),
-        }
-        for number, (kind, source) in enumerate(sources, 1)
-    ]
-    kernel = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
-    return nbformat.from_dict({"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5})
+def made_of(sources: list[tuple[str, str]]) -> BareNotebook:
+    """Return the notebook that has these kinds of cell, with these sources."""
+    return BareNotebook(
+        [BareCell(kind if kind in ("code", "markdown") else "raw", text) for kind, text in sources]
+    )

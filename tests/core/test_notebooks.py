@@ -13,6 +13,7 @@ from grader.assignments import load_rubric, recognise
 from grader.checks.notebooks import Notebook
 from grader.errors import InputError
 from grader.rubric import Check, Rubric
+from grader.submission import notebooks
 from grader.template.files import template_files
 from grader.verdicts import Passed
 from tests.assignments.tf_lab.textbook import TEXTBOOK as LAB
@@ -186,6 +187,12 @@ def test_one_notebook_may_hold_several_modules(quick):
     modules = (LAB[name] for name in ("util.py", "fc_nn.py", "cnn.py"))
     cells = [re.sub(r"(?m)^from util import .*", "", edited(source)) for source in modules]
     assert grade(quick, only("tf_lab", "forward", "init"), {"lab.ipynb": notebook(*cells)}).score == 40
+
+
+def test_a_notebook_is_written_as_nbformat_writes_it():
+    cells = [("code", "a = 'é'\r\nb = 2\n"), ("markdown", "# A\fB"), ("other", "")]
+    written = notebooks.write(notebooks.made_of(cells)).decode()
+    assert written == nbformat.writes(nbformat.reads(written, 4)) + "\n"
 
 
 @pytest.mark.parametrize("content", [b"", b"[]", b'{"nbformat": 4, "cells": 3}', b"[" * 100_000, b"\xff"])
