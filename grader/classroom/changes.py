@@ -88,6 +88,7 @@ def _note(
 def _causes(record: Record, subject: str, last: Entry, now: Summary) -> Iterator[str]:
     """Yield what has happened since the last final grade, and what that did to its parts."""
     before = last.value
+    old, new = before["parts"], now["parts"]
 
     def since(topic: str, subject: str) -> list[Entry]:
         return [entry for entry in record.history(topic, subject) if entry.id > last.id]
@@ -100,13 +101,13 @@ def _causes(record: Record, subject: str, last: Entry, now: Summary) -> Iterator
         if since(SETTING, name):
             yield f"--{name.replace('_', '-')} was changed."
     for item, entry in {e.cell.item: e for e in (*since(MARK, subject), *since(MARK, EVERYONE))}.items():
-        yield f"{item} was marked ({signature(entry)})."
+        if item not in old or old[item] != new.get(item):
+            yield f"{item} was marked ({signature(entry)})."
     if now["final"]:
-        old, new = before["parts"], now["parts"]
         differing = [item for item in {**old, **new} if old.get(item) != new.get(item)]
         for item in differing[:_PARTS_SHOWN]:
             was, is_now = old.get(item, "none"), new.get(item, "none")
             reweighted = item in old and item in new and was.partition("/")[2] != is_now.partition("/")[2]
-            yield f"{item}{' was reweighted' * reweighted}: {was} → {is_now}."
+            yield f"{item}{' was reweighted' if reweighted else ''}: {was} → {is_now}."
         if len(differing) > _PARTS_SHOWN:
             yield f"{len(differing) - _PARTS_SHOWN} more items differ."

@@ -12,6 +12,7 @@ from grader.classroom.platforms import is_code, list_submissions
 from grader.course import Course
 from grader.errors import InputError
 from grader.rubric import Rubric
+from grader.submission import code
 from grader.submission.arrange import plain_name
 from grader.submission.unpack import Files
 
@@ -29,15 +30,22 @@ class Intake:
         expected = set(map(plain_name, (*self.rubric.files, *self.rubric.given)))
         for parts in upload.earlier:
             with contextlib.suppress(InputError):  # a broken upload is the usual reason for another
-                earlier, later = self.download.read(parts), set(map(plain_name, files))
-                # Code under a new name may be the old code, corrected.
-                is_renamed = any(map(is_code, later - expected - set(map(plain_name, earlier))))
+                earlier, sent_again = self.download.read(parts), set(map(plain_name, files))
+                known = expected | set(map(plain_name, earlier))
+                new_code = {n: text for n, text in files.items() if is_code(n) and plain_name(n) not in known}
                 files |= {
                     name: text
                     for name, text in earlier.items()
-                    if plain_name(name) not in later and not (is_renamed and is_code(name))
+                    if plain_name(name) not in sent_again and not _was_renamed(name, text, new_code)
                 }
         return files
+
+
+def _was_renamed(name: str, content: bytes, new_code: Files) -> bool:
+    """Whether a file with a new name has so many of this code's lines that it may be a later version."""
+    lines = code.lines_of(name, content) if is_code(name) else []
+    dropped = (code.own_lines(lines, code.lines_of(*file)) for file in new_code.items())
+    return any(len(gone) < 2 / 3 * len(lines) for gone in dropped)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from zoneinfo import ZoneInfo, available_timezones
 
-from grader.classroom.people import Student, Upload
+from grader.classroom.people import Person, Student, Upload
 from grader.errors import InputError
 
 UNKNOWN = "It was late; by how much is to be entered."
@@ -30,6 +30,12 @@ class LatePolicy:
             )
         if self.due and not (self.due.tzinfo or self.zone) and any(time.tzinfo for time in times):
             raise InputError("--due needs the course's zone here, as in --time-zone America/New_York.")
+
+    def expect_a_due_time(self, uploads: Sequence[Upload], roster: Sequence[Person]) -> None:
+        """Refuse a penalty that would charge nobody, since nothing says which uploads are late."""
+        needs_one = any(upload.time for upload in uploads) and not any(each.handed_in for each in roster)
+        if needs_one and not self.due:
+            raise InputError("With this download, --late-penalty needs --due, as in 2030-03-01T23:59.")
 
     def days_charged(self, student: Student, extension: float) -> int | str:
         """Return the days begun by the platform's account, or why they are not known."""

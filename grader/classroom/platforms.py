@@ -35,6 +35,7 @@ _BRIGHTSPACE = re.compile(
 _MOODLE = re.compile(
     r"(?P<key>(?P<name>.+?)_(?P<id>\d+))_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.DOTALL
 )
+_PARTLY_REPLACED = "Of the upload of {}, only files not sent again count."
 _ENDING = re.compile(r"(\.tar)?\.\w+$")
 _BETWEEN_PARTNERS = re.compile(r"\s*[+&]\s*|[ _]and[ _]")
 
@@ -81,7 +82,7 @@ def _take(naming: re.Pattern[str], items: Items, group: str) -> dict[str, list[r
 
 
 def _blackboard(download: Download, items: Items) -> Iterable[Upload]:
-    """The latest attempt that has files counts. A title and a login may both hold underscores."""
+    """Yield an upload for each login. A title and a login may both hold underscores."""
     by_stem = _take(_BLACKBOARD, items, "stem")
     columns = zip(*(stem.split("_")[:-1] for stem in by_stem), strict=False)
     title = "_".join(same[0] for same in takewhile(lambda words: len(set(words)) == 1, columns))
@@ -93,13 +94,19 @@ def _blackboard(download: Download, items: Items) -> Iterable[Upload]:
                 named = re.match(r"[^:]*: (.+) \((\S+)\)", file.readline(500).decode(errors="replace"))
                 if named and stem.endswith(f"_{named[2]}"):
                     author = Person(named[1], login=named[2])
-        files = [match for match in matches if match["file"]]
-        last = max(match["time"] for match in files or matches)
-        parts = {match[0]: match["file"] for match in files if match["time"] == last}
-        others = sorted({match["time"] for match in matches} - {last})
-        notes = tuple(f"The attempt of {other} was passed over for that of {last}." for other in others)
-        time = _clock_time("{}-{}-{} {}:{}:{}".format(*last.split("-")))
-        yield Upload(author.login, parts, (author,), BLACKBOARD, time=time, notes=notes)
+        attempts: dict[str, dict[str, str]] = defaultdict(dict)
+        for match in (match for match in matches if match["file"]):
+            attempts[match["time"]][match[0]] = match["file"]
+        last, *others = sorted(attempts or {match["time"] for match in matches}, reverse=True)
+        yield Upload(
+            author.login,
+            attempts[last],
+            (author,),
+            BLACKBOARD,
+            time=_clock_time("{}-{}-{} {}:{}:{}".format(*last.split("-"))),
+            earlier=tuple(attempts[when] for when in others),
+            notes=tuple(map(_PARTLY_REPLACED.format, others)),
+        )
 
 
 def _brightspace(items: Items) -> Iterable[Upload]:
@@ -117,7 +124,7 @@ def _brightspace(items: Items) -> Iterable[Upload]:
             yield from (Upload(key, parts, (author,), BRIGHTSPACE) for parts in sendings.values())
             continue
         last, *others = sorted(times, key=times.__getitem__, reverse=True)
-        notes = tuple(f"Of the upload of {when}, only files not sent again count." for when in others)
+        notes = tuple(map(_PARTLY_REPLACED.format, others))
         earlier = tuple(sendings[when] for when in others)
         yield Upload(
             key, sendings[last], (author,), BRIGHTSPACE, time=times[last], earlier=earlier, notes=notes

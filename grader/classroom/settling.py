@@ -42,6 +42,8 @@ def with_marks(result: Result, marks: Mapping[str, Mark]) -> Result:
     if not marks:
         return result
     checks = tuple(_marked(check, marks.get(check.id, NO_MARK)) for check in result.checks)
+    overruled = {check.id for check in checks if check.is_marked and check.status == "passed"}
+    checks = tuple(_unblocked(check) if check.follows in overruled else check for check in checks)
     titles = {check.id: check.title for check in checks} | {WHOLE: ""}
     comments = [
         [titles.get(item, item.capitalize()), mark.feedback]
@@ -50,6 +52,14 @@ def with_marks(result: Result, marks: Mapping[str, Mark]) -> Result:
     ]
     exhibits = (Exhibit("class_comments", "From your marker", {"comments": comments}),) if comments else ()
     return replace(result, checks=checks, exhibits=(*exhibits, *result.exhibits))
+
+
+def _unblocked(check: CheckResult) -> CheckResult:
+    """Leave a blocked check to a person, since the failure that kept it from running no longer stands."""
+    if check.status != "blocked" or not check.max_score:
+        return check
+    message = f"It did not run, since {check.follows} had failed. A person has since passed that."
+    return replace(check, status="pending", message=message, follows=None)
 
 
 def _marked(check: CheckResult, mark: Mark) -> CheckResult:
@@ -101,7 +111,7 @@ def with_lateness(result: Result, student: Student, marks: Mapping[str, Mark], p
     if isinstance(charged, str):
         return _with(result, replace(check, message=charged))
     extended = f", after an extension of {granted:g}" if granted else ""
-    late = f"{charged} day{'s' * (charged != 1)} late{extended}"
+    late = f"{charged} {'day' if charged == 1 else 'days'} late{extended}"
     if policy.percent_a_day is None:
         return _with(result, replace(check, message=f"{late}; the penalty is to be set.", measured=charged))
     penalty = round(min(charged * policy.percent_a_day / 100 * result.max_score, result.score), 6)

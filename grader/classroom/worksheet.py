@@ -66,9 +66,10 @@ def participant(sheet: Sheet, row: list[str], person: Person) -> Person:
     status = " ".join(sheet.cell(row, "status").lower().split())
     days: float | None = 0
     if late := _LATE.search(status):
-        days = (
-            sum(int(count) * _MINUTES[unit] for count, unit in _DURATION.findall(late[1])) / _MINUTES["day"]
-        )
+        minutes = sum(int(count) * _MINUTES[unit] for count, unit in _DURATION.findall(late[1]))
+        days = minutes / _MINUTES["day"]
+        if days and days.is_integer():  # Moodle rounds down, so the next day may have begun
+            days = None
     elif re.search(r"\d", status) and not re.search("extension|overdue|early", status):
         days = None  # in another language
     handed_in = f"{sheet.cell(row, 'modified')} {late[0] if late else ''}".strip() or status

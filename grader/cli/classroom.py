@@ -145,6 +145,8 @@ def _grade(options: argparse.Namespace, warm: list[Sandbox]) -> "Gradebook":
     ours = [Path(path).resolve() for path in (options.out, setup.roster, data, *options.marks) if path]
     with intake.opened(options.path, course, setup.assignment, ours) as found:
         setup.late_policy().expect_fit_for(found.uploads)
+        if options.late_penalty:
+            setup.late_policy().expect_a_due_time(found.uploads, roster.people if roster else [])
         order = Order(
             found.rubric.name,
             course.secret,

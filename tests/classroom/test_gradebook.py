@@ -45,6 +45,18 @@ def test_where_the_lowest_wins_a_team_is_placed_by_its_lowest_value(toy):
     assert (grades["a"]["rank"], grades["c"]["rank"]) == ("1", "2")
 
 
+@pytest.mark.parametrize(("mark", "outcome"), [(60, "pending"), (30, "50")])
+def test_what_an_overruled_failure_had_blocked_goes_to_a_person(toy, mark, outcome):
+    def blocked(_, result):
+        return with_check(result, "accuracy.test", status="blocked", score=0, follows="answer.double")
+
+    toy.configure()
+    toy.hand_in(ada=work(double="x * x"))
+    toy.settle(change=blocked)
+    toy.write_marks("ada,report.content,20", f"ada,answer.double,{mark}")
+    assert toy.outcomes() == {"ada": outcome}
+
+
 @pytest.mark.parametrize("status", ["passed", "failed"])
 def test_a_check_that_had_no_points_is_graded_again_once_it_has_some(status):
     result = Result("toy", "Toy", "a", (CheckResult("answer.double", "Double", status, 0, 0),))

@@ -74,15 +74,16 @@ def test_days_are_counted_on_the_courses_calendar(toy):
 
 def test_moodles_own_account_and_a_worksheet_that_is_older_than_the_download(toy):
     statuses = ["", " - 40 secs late", " - 2 days 3 hours late - Graded", " - 2 Tage zu spät"]
-    statuses += [" - Extension granted until: Monday 3 March 2031"]
+    statuses += [" - Extension granted until: Monday 3 March 2031", " - 1 day late"]
     rows = (f"Participant {n},P{n},Submitted for grading{status}\n" for n, status in enumerate(statuses, 1))
-    write_folder(toy.download, {f"P{n}_{n}_assignsubmission_file/work.py": work() for n in range(1, 6)})
+    write_folder(toy.download, {f"P{n}_{n}_assignsubmission_file/work.py": work() for n in range(1, 7)})
     assert penalties(toy, roster := f"Identifier,Full name,Status\n{''.join(rows)}Total,,") == [
         0,
         0,
         3,
         None,
         0,
+        None,
     ]
     write_folder(toy.download, {"P3_3_assignsubmission_file/work.py": work(0.1)})
     assert penalties(toy, None)[2] is None

@@ -8,6 +8,7 @@ import pytest
 
 from grader.classroom import intake
 from grader.course import Course
+from grader.errors import InputError
 from tests.classroom.toy import rows_of, work
 from tests.support import write_folder
 
@@ -156,6 +157,34 @@ def test_blackboard_there_and_back(toy, marked):
     assert marked(files, roster, *late) == {"Mia Holt": "70", "Ned Orr": "20"}
     lines = ['"Username","HW [Total Pts: 100] |9"', '"m_holt","70"', '"norr","20"']
     assert (toy.out / "blackboard.csv").read_text().splitlines() == lines
+
+
+@pytest.mark.parametrize(
+    "naming",
+    ["HW_ada_attempt_2031-03-0{}-10-00-00_{}", "61-40 - Ada - Mar {}, 2031 1105 AM/{}"],
+    ids=["Blackboard", "Brightspace"],
+)
+@pytest.mark.parametrize(
+    ("later", "kept"),
+    [
+        ({"work.py": RIGHT}, {"report.pdf": "%PDF"}),
+        ({"plots.py": "print('figures')"}, {"report.pdf": "%PDF", "work.py": WRONG}),
+        ({"corrected.py": RIGHT}, {"report.pdf": "%PDF"}),
+    ],
+)
+def test_a_later_upload_replaces_only_what_it_has_again(toy, naming, later, kept):
+    sendings = {1: {"work.py": WRONG, "report.pdf": "%PDF"}, 2: later}
+    names = {naming.format(day, name): text for day, sent in sendings.items() for name, text in sent.items()}
+    with intake.opened(write_folder(toy.download, names), Course(toy.course), "toy") as found:
+        files = found.files(*found.uploads)
+    assert {name.rpartition("/")[2]: text.decode() for name, text in files.items()} == later | kept
+
+
+def test_a_penalty_that_could_charge_nobody_asks_for_the_due_time(toy):
+    write_folder(toy.download, BRIGHTSPACE)
+    with pytest.raises(InputError, match="needs --due"):
+        toy.settle(None, "--late-penalty", 10)
+    assert len(toy.settle(None, "--late-penalty", 0)) == 2
 
 
 BRIGHTSPACE = {

@@ -94,6 +94,10 @@ def test_format_1_opens_whole(format_1):
     assert [(row["mark"], row["mine"]) for row in format_1.sheet()[:2]] == [("15", "x"), ("2", "")]
 
 
+def test_the_history_of_format_1_can_be_read_before_any_run(format_1):
+    assert "75 / 100" in format_1.run("history", format_1.out, "ashada_1")
+
+
 def test_format_1_guards_its_secret_and_roster_and_lists_its_changes(format_1):
     with pytest.raises(InputError, match="--new-secret"):
         format_1.settle(ROSTER, "--seed", 2)
