@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from grader.classroom import fingerprints
-from grader.classroom.station import Graded, Order
 from grader.classroom.store import Store
+from grader.classroom.tasks import Graded, GradingOptions
 from grader.course import Course
 from grader.result import OPEN, Result
 
@@ -14,11 +14,11 @@ from grader.result import OPEN, Result
 class ResultCache:
     """Outcomes by all that they depend on. None is ever replaced by one made under other conditions."""
 
-    def __init__(self, store: Store, course: Course, order: Order) -> None:
-        self._store, self._order = store, order
-        scheme = fingerprints.of_scheme(course, order.assignment)
-        self.conditions = f"{scheme} {order.secret.fingerprint} {order.quick} {order.engine}"
-        self._points = {check.id: check.points for check in course.rubric(order.assignment).checks}
+    def __init__(self, store: Store, course: Course, grading: GradingOptions) -> None:
+        self._store, self._grading = store, grading
+        scheme = fingerprints.of_scheme(course, grading.assignment)
+        self.conditions = f"{scheme} {grading.secret.fingerprint} {grading.quick} {grading.engine}"
+        self._points = {check.id: check.points for check in course.rubric(grading.assignment).checks}
         self._installed = fingerprints.of_installation()
         self._data: dict[str, str] = {}
 
@@ -28,7 +28,7 @@ class ResultCache:
             return None
         datasets = tuple(index["datasets"])
         record = self._store.recall(self._key(digest, datasets)) if datasets else index
-        if not record or (record["result"]["confinement"] == "none" and not self._order.unconfined):
+        if not record or (record["result"]["confinement"] == "none" and not self._grading.unconfined):
             return None
         if not (result := reweighted(Result.from_json(record["result"]), self._points)):
             return None
@@ -52,7 +52,7 @@ class ResultCache:
 
     def _key(self, digest: str, datasets: Sequence[str] = ()) -> str:
         for dataset in set(datasets) - self._data.keys():
-            self._data[dataset] = fingerprints.of_data(dataset, self._order.data)
+            self._data[dataset] = fingerprints.of_data(dataset, self._grading.data)
         data = [self._data[dataset] for dataset in datasets]
         return hashlib.sha256(f"{self.conditions} {digest} {data}".encode()).hexdigest()[:32]
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from grader import paths, settings
 from grader.classroom import fingerprints, machine
-from grader.classroom.station import Order, Outcome, Station, Task, Ungraded
+from grader.classroom.tasks import GradingOptions, Outcome, Task, TaskGrader, Ungraded
 from grader.course import OWN_ASSIGNMENTS, Course
 from grader.errors import CannotGrade, InputError
 from grader.sandbox.host import Sandbox
@@ -30,16 +30,16 @@ class _Parcel:
     """All that a worker needs of the course."""
 
     run: str
-    order: Order
+    grading: GradingOptions
     course_files: Files
     scheme: str
 
 
 class Cluster:
-    def __init__(self, course: Course, order: Order, address: str) -> None:
+    def __init__(self, course: Course, grading: GradingOptions, address: str) -> None:
         self._address = address
-        scheme = fingerprints.of_scheme(course, order.assignment)
-        self._parcel = _Parcel(uuid.uuid4().hex, order, _course_files(course), scheme)
+        scheme = fingerprints.of_scheme(course, grading.assignment)
+        self._parcel = _Parcel(uuid.uuid4().hex, grading, _course_files(course), scheme)
 
     def grade(self, tasks: Iterator[Task]) -> Generator[tuple[str, Outcome], None, None]:
         if (first := next(tasks, None)) is None:
@@ -96,7 +96,7 @@ def _course_files(course: Course) -> Files:
 
 
 class _Outpost:
-    """A station with its own sandbox and its own copy of the course."""
+    """A grader with its own sandbox and its own copy of the course."""
 
     def __init__(self, parcel: _Parcel) -> None:
         self.run = parcel.run
@@ -104,10 +104,10 @@ class _Outpost:
             sandbox = stack.enter_context(Sandbox())
             course = Course(sandbox.new_folder())
             write_files(parcel.course_files, course.folder)
-            if fingerprints.of_scheme(course, parcel.order.assignment) != parcel.scheme:
+            if fingerprints.of_scheme(course, parcel.grading.assignment) != parcel.scheme:
                 raise CannotGrade(f"The worker on {socket.gethostname()} has another version of the grader.")
-            self.rubric = course.rubric(parcel.order.assignment)
-            self.station = stack.enter_context(contextlib.closing(Station(sandbox, course, parcel.order)))
+            self.rubric = course.rubric(parcel.grading.assignment)
+            self.grader = stack.enter_context(contextlib.closing(TaskGrader(sandbox, course, parcel.grading)))
             self.close = stack.pop_all().close
 
 
@@ -116,10 +116,10 @@ _idle: list[_Outpost] = []
 
 def _grade(parcel: _Parcel, task: Task) -> Outcome:
     outpost = _take_outpost(parcel)
-    trains = parcel.order.trains(outpost.rubric)
+    trains = parcel.grading.trains(outpost.rubric)
     try:
         with _turn_to_train(outpost.rubric.training_limits) if trains else contextlib.nullcontext():
-            return outpost.station.grade(task)
+            return outpost.grader.grade(task)
     finally:
         _idle.append(outpost)
 

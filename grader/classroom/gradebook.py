@@ -22,7 +22,7 @@ from grader.classroom.marks import (
 from grader.classroom.people import Student, folded
 from grader.classroom.ranking import Standings
 from grader.classroom.settling import ADJUSTED, IDENTITY, LATENESS, OVERRIDE, RECEIVED
-from grader.classroom.station import Graded, Outcome, Ungraded
+from grader.classroom.tasks import Graded, Outcome, Ungraded
 from grader.result import FAILURES, OPEN, Result
 from grader.rubric import Rubric
 

@@ -10,8 +10,9 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from typing import Any
 
-from grader.classroom.station import Order, Outcome, Station, Task, Ungraded
+from grader.classroom.tasks import GradingOptions, Outcome, Task, TaskGrader, Ungraded
 from grader.course import Course
 from grader.errors import CannotGrade
 from grader.sandbox.host import Sandbox
@@ -29,9 +30,9 @@ class _Job:
 
 
 class Pool:
-    def __init__(self, course: Course, order: Order, size: int, warm: list[Sandbox]) -> None:
+    def __init__(self, course: Course, grading: GradingOptions, size: int, warm: list[Sandbox]) -> None:
         """The pool takes its first sandboxes out of `warm`, and closes those that it takes."""
-        self._course, self._order, self._size, self._warm = course, order, size, warm
+        self._course, self._grading, self._size, self._warm = course, grading, size, warm
         self._jobs: dict[Connection, _Job] = {}
 
     def grade(self, tasks: Iterator[Task]) -> Generator[tuple[str, Outcome], None, None]:
@@ -56,12 +57,8 @@ class Pool:
         sandbox = (self._warm.pop() if self._warm else Sandbox()) if FORKS else None
         others = [*self._warm, *(job.sandbox for job in self._jobs.values())] if FORKS else []
         course = self._course if FORKS else Course(self._course.folder)
-        start = (
-            multiprocessing.get_context("fork").Process
-            if FORKS
-            else multiprocessing.get_context("spawn").Process
-        )
-        process = start(target=_serve, args=(theirs, course, self._order, sandbox, others))
+        context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
+        process = context.Process(target=_serve, args=(theirs, course, self._grading, sandbox, others))
         process.start()
         theirs.close()
         job = self._jobs[ours] = _Job(process, ours, sandbox)
@@ -95,7 +92,7 @@ class Pool:
 
 
 def _serve(
-    line: Connection, course: Course, order: Order, sandbox: Sandbox | None, others: list[Sandbox]
+    line: Connection, course: Course, grading: GradingOptions, sandbox: Sandbox | None, others: list[Sandbox]
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which then stops its jobs
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -105,10 +102,10 @@ def _serve(
         if sandbox is None:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit())
             sandbox = stack.enter_context(Sandbox())
-        station = Station(sandbox, course, order)
+        grader = TaskGrader(sandbox, course, grading)
         while True:
             try:
-                line.send(station.grade(line.recv()))
+                line.send(grader.grade(line.recv()))
             except CannotGrade as refusal:
                 line.send(refusal)
 

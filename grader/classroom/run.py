@@ -17,8 +17,8 @@ from grader.classroom.remembered import Setup
 from grader.classroom.roster import Roster
 from grader.classroom.sheet_intake import SheetFile
 from grader.classroom.sheet_writing import updated_sheet
-from grader.classroom.station import Graded, Order, Outcome, Task, Ungraded
 from grader.classroom.store import CHANGES, GRADES, LAST_RUN, MARKS, PAGE, RECORD, ROSTER_COPY, Store
+from grader.classroom.tasks import Graded, GradingOptions, Outcome, Task, Ungraded
 from grader.course import Course
 from grader.errors import GraderError, InputError
 from grader.reports import html, json
@@ -44,7 +44,7 @@ class Ending:
 @dataclass
 class ClassRun:
     course: Course
-    order: Order
+    grading: GradingOptions
     intake: Intake
     roster: Roster | None
     store: Store
@@ -53,7 +53,7 @@ class ClassRun:
 
     def __post_init__(self) -> None:
         self._rubric = self.intake.rubric
-        self._cache = ResultCache(self.store, self.course, self.order)
+        self._cache = ResultCache(self.store, self.course, self.grading)
         self._uploads = {upload.key: upload for upload in self.intake.uploads}
         self._unremembered: dict[str, Outcome] = {}
         self._notes = [f"{stray} is part of no submission." for stray in self.intake.strays]
@@ -65,7 +65,7 @@ class ClassRun:
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
         """Complete the run and show its ending in this block. Only then do its changes count as listed."""
-        with self.store.claimed(self.order.assignment), Record.open(self.store.folder / RECORD) as record:
+        with self.store.claimed(self.grading.assignment), Record.open(self.store.folder / RECORD) as record:
             self._record = record
             self._may_keep_pages = record.get(_PAGES_MADE_BY) == (reports := fingerprints.of_reports())
             yield
@@ -156,8 +156,8 @@ class ClassRun:
         ]
         notes = [*files.notes, *self._notes, *aside]
         store.write(PAGE, overview.render(book, notes, self._changes))
-        order = self.order
-        options = [*["--quick"] * order.quick, *["--unconfined"] * order.unconfined]
+        flags = {"--quick": self.grading.quick, "--unconfined": self.grading.unconfined}
+        options = [flag for flag, is_given in flags.items() if is_given]
         facts = {"path": self.setup.path, "options": options, "as_of": self._as_of, "files": files.written}
         store.remember(LAST_RUN, facts | {"notes": notes, "outcomes": dict(sorted(self._outcomes.items()))})
         return Ending(book, self._changes, notes, files.written)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from grader.classroom.lateness import LatePolicy, days_begun
 from grader.classroom.marks import EXTENSION, LATE, NO_MARK, WHOLE, Mark
 from grader.classroom.people import Student
-from grader.classroom.station import Ungraded
+from grader.classroom.tasks import Ungraded
 from grader.result import OPEN, CheckResult, Exhibit, Result, Status
 from grader.rubric import Rubric
 

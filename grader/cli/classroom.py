@@ -19,7 +19,7 @@ from grader.sandbox.host import Sandbox
 if TYPE_CHECKING:
     from grader.classroom.gradebook import Gradebook
     from grader.classroom.run import Ending, Progress, Runner
-    from grader.classroom.station import Order
+    from grader.classroom.tasks import GradingOptions
     from grader.course import Course
 
 _MOST_WARMED_EARLY = 4  # there may turn out to be nothing to grade
@@ -131,8 +131,8 @@ def _grade(options: argparse.Namespace, warm: list[Sandbox]) -> "Gradebook":
     from grader.classroom import intake
     from grader.classroom.remembered import Setup
     from grader.classroom.run import ClassRun
-    from grader.classroom.station import Order
     from grader.classroom.store import Store
+    from grader.classroom.tasks import GradingOptions
 
     store = Store(options.out)
     given = {name: getattr(options, name) for name in ("path", *_REMEMBERED)}
@@ -147,7 +147,7 @@ def _grade(options: argparse.Namespace, warm: list[Sandbox]) -> "Gradebook":
         setup.late_policy().expect_fit_for(found.uploads)
         if options.late_penalty:
             setup.late_policy().expect_a_due_time(found.uploads, roster.people if roster else [])
-        order = Order(
+        grading = GradingOptions(
             found.rubric.name,
             course.secret,
             options.quick,
@@ -157,8 +157,8 @@ def _grade(options: argparse.Namespace, warm: list[Sandbox]) -> "Gradebook":
             options.unconfined,
             hidden=(course.folder, options.path.resolve(), *ours),
         )
-        runner = _runner(options, course, order, warm)
-        run = ClassRun(course, order, found, roster, store, setup, options.marks)
+        runner = _runner(options, course, grading, warm)
+        run = ClassRun(course, grading, found, roster, store, setup, options.marks)
         gc.freeze()  # a collection in a forked job would otherwise copy every shared page
         with run.opened():
             with _progress(len(found.uploads)) as progress:
@@ -167,19 +167,21 @@ def _grade(options: argparse.Namespace, warm: list[Sandbox]) -> "Gradebook":
     return ending.book
 
 
-def _runner(options: argparse.Namespace, course: "Course", order: "Order", warm: list[Sandbox]) -> "Runner":
+def _runner(
+    options: argparse.Namespace, course: "Course", grading: "GradingOptions", warm: list[Sandbox]
+) -> "Runner":
     if options.scheduler:
         from grader.classroom.cluster import Cluster
 
-        return Cluster(course, order, options.scheduler).grade
+        return Cluster(course, grading, options.scheduler).grade
     from grader.classroom.pool import Pool
 
-    policy.expect_confinement(policy.strongest(), order.unconfined)
-    jobs, rubric = options.jobs, course.rubric(order.assignment)
-    if order.trains(rubric) and (room := machine.room_for(rubric.training_limits)) < jobs:
+    policy.expect_confinement(policy.strongest(), grading.unconfined)
+    jobs, rubric = options.jobs, course.rubric(grading.assignment)
+    if grading.trains(rubric) and (room := machine.room_for(rubric.training_limits)) < jobs:
         limits, jobs = rubric.training_limits, room
         _say(f"Training takes {limits.threads} threads and {limits.memory >> 20:,} MB: {room} at a time.")
-    return Pool(course, order, jobs, warm).grade
+    return Pool(course, grading, jobs, warm).grade
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from grader.classroom.record import Record
 from grader.classroom.sheets import number
 from grader.classroom.store import RECORD
 from grader.errors import InputError
-from grader.marking import group_views, instructor, item_views, work_views
+from grader.marking import group_pages, instructor, item_pages, work_pages
 from grader.marking.site import Site, Visit
 from grader.reports.html import with_code
 
@@ -33,8 +33,8 @@ def create_app(site: Site, address: str) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=1 << 20, MAX_FORM_PARTS=5000, ADDRESS=address.rstrip("/"))
     app.jinja_env.filters.update(number=number, with_code=with_code)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for views in item_views, work_views, group_views, instructor:
-        app.register_blueprint(views.pages)
+    for screens in item_pages, work_pages, group_pages, instructor:
+        app.register_blueprint(screens.pages)
     hosts = {urlsplit(f"//{host}").hostname for host in (*LOOPBACK, urlsplit(address).netloc) if host}
     cookie = f"marker-{site.markers.sign('cookie')[:8]}"  # two classes on one host have two
 

@@ -19,8 +19,8 @@ from grader.classroom.people import Student, Upload
 from grader.classroom.record import DECISIONS, POINTS, Cell, Record
 from grader.classroom.remembered import Setup
 from grader.classroom.roster import read_roster
-from grader.classroom.station import Graded, Outcome, Ungraded
 from grader.classroom.store import LAST_RUN, ROSTER_COPY, Store
+from grader.classroom.tasks import Graded, Outcome, Ungraded
 from grader.course import Course
 from grader.errors import InputError
 from grader.result import Result

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from grader.classroom import machine, pool
-from grader.classroom.station import Order, Task
+from grader.classroom.tasks import GradingOptions, Task
 from grader.course import Course
 from grader.data.source import PRACTICE_NOTICE, locate
 from grader.errors import CannotGrade
@@ -129,7 +129,7 @@ def test_jobs_that_are_spawned_as_on_macos_and_windows(toy, monkeypatch):
     monkeypatch.setattr(pool, "FORKS", False)
     course = Course.open(toy.course, 1)
     tasks = (Task(double, {"work.py": work(double=double).encode()}) for double in ("x + x", "x * x"))
-    outcomes = pool.Pool(course, Order("toy", course.secret, quick=True), 1, []).grade(tasks)
+    outcomes = pool.Pool(course, GradingOptions("toy", course.secret, quick=True), 1, []).grade(tasks)
     assert {key: outcome.result.score for key, outcome in outcomes} == {"x + x": 60, "x * x": 0}
 
 

@@ -13,7 +13,7 @@ from unittest.mock import Mock, patch
 
 from grader import paths
 from grader.classroom import fingerprints
-from grader.classroom.station import Graded
+from grader.classroom.tasks import Graded
 from grader.cli import classroom, main
 from grader.errors import InputError
 from grader.result import CheckResult, Result

@@ -11,7 +11,7 @@ from grader.classroom.record import SETTING, Cell
 from grader.classroom.register import known_students
 from grader.classroom.store import FEEDBACK
 from grader.errors import InputError
-from grader.marking import decisions, work_views
+from grader.marking import decisions, work_pages
 from grader.marking.site import number_field, seen_as_of, text_field, visit
 from grader.reports.outline import STATUS_WORDS, Outline
 
@@ -33,7 +33,7 @@ def student(key: str) -> Any:
         "student.html",
         grade=grade,
         work=work,
-        **(work_views.shown(work, "", anonymous=False) if work else {}),
+        **(work_pages.shown(work, "", anonymous=False) if work else {}),
         outline=result and Outline(result),
         words=STATUS_WORDS,
         marks=Marks(here.record, here.desk.points).of(grade.student.subject, versions_of(grade.student)),

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, abort, render_template
 
 from grader.classroom import similarity
-from grader.marking import work_views
+from grader.marking import work_pages
 from grader.marking.desk import Desk, Work
 from grader.marking.site import visit
 from grader.submission.arrange import plain_name
@@ -43,7 +43,7 @@ def _side(work: Work, place: str) -> dict[str, Any]:
     names = sorted(visit().desk.files(work.upload.key))
     name, numbers = place.partition(", ")[0], re.findall(r", (?:cell|line) \d+", place)
     file = next((index for index, each in enumerate(names) if plain_name(each) == plain_name(name)), None)
-    found = work_views.shown(work, "", file, anonymous=False)
+    found = work_pages.shown(work, "", file, anonymous=False)
     for row in (row for block in found.get("blocks", ()) for row in block.rows):
         row.is_focus = row.place == found["labels"][found["file"]] + "".join(numbers)
     return found | {"work": work}

@@ -1,7 +1,7 @@
 """Which libraries student code may compute with.
 
 Importing a forbidden library is harmless, and real files do it without using it. So the import gives
-something that is `Withheld`. Other ways in are stopped by `audit`.
+something that is `Withheld`. Other ways in are stopped by `alerts`.
 """
 
 import builtins
@@ -62,7 +62,7 @@ class Guard:
         self._folder, self._notebooks, self._notify = folder + os.sep, notebooks, notify
         self._allowed = {*allowed, *_NEVER_COMPUTING, *sys.stdlib_module_names, "__main__"}
         self._library_path = list(sys.path)
-        # The fork server may have loaded them for another assignment, and `audit` sees only new imports.
+        # The fork server may have loaded them for another assignment, and `alerts` sees only new imports.
         loaded = _out_of_reach(allowed) & sys.modules.keys() if "keras" not in sys.modules else set()
         names = [name for name in sys.modules if name.partition(".")[0] in loaded] if loaded else []
         self._put_away = [sys.modules.pop(name) for name in names]

@@ -30,7 +30,7 @@ from grader.sandbox.inside import (
     TEMP_FOLDER,
     THREAD_VARIABLES,
     WORK_FOLDER,
-    audit,
+    alerts,
     engines,
     forbidden_parts,
     hosted_paths,
@@ -112,7 +112,7 @@ class Server:
         self._guard = libraries.Guard(folder, allowed, self._code.notebooks, self._notify)
         pytorch.prepare(setup["threads"], setup["names a gpu"])
         own = [str(scratch), *setup["data"]]
-        audit.install(
+        alerts.install(
             folder,
             own,
             self._private,

@@ -8,7 +8,7 @@ from flask import Blueprint, jsonify, redirect, render_template, request, url_fo
 from grader.classroom.marks import combine, version_of, versions_of
 from grader.classroom.record import COMMENT, MARK, NOTE, Cell
 from grader.errors import InputError
-from grader.marking import criteria, decisions, todo, work_views
+from grader.marking import criteria, decisions, todo, work_pages
 from grader.marking.criteria import CRITERION
 from grader.marking.decisions import Verdict
 from grader.marking.desk import Work
@@ -61,7 +61,7 @@ def item(id: str, alias: str) -> Any:
         "item.html",
         check=check,
         work=work,
-        **work_views.shown(work, id),
+        **work_pages.shown(work, id),
         mark=mark,
         marked_by=_marked_by(work, id),
         criteria=criteria.criteria_of(here.record, id),
@@ -131,7 +131,7 @@ def _next_page(item: str, after: str, is_helping: bool) -> str:
     works = queue.works if is_helping else queue.share_of(here.marker.name)
     if not (coming := here.site.claims.claim_next(here.marker.name, queue, works, after, _DRAWN_AHEAD)):
         return url_for(".start")
-    work_views.draw_ahead(coming[1:], item)
+    work_pages.draw_ahead(coming[1:], item)
     return url_for(".item", id=item, alias=coming[0].alias)
 
 

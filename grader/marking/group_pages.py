@@ -8,7 +8,7 @@ from flask import Blueprint, abort, jsonify, render_template, request
 
 from grader.classroom.overview import Mistake, commonest_mistakes
 from grader.classroom.record import COMMENT, MARK, Cell
-from grader.classroom.station import Graded
+from grader.classroom.tasks import Graded
 from grader.errors import InputError
 from grader.marking import decisions
 from grader.marking.desk import Work

@@ -9,7 +9,7 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, render_template, request, url_for
 
-from grader.classroom.station import Graded
+from grader.classroom.tasks import Graded
 from grader.errors import InputError
 from grader.marking import focus
 from grader.marking.desk import Desk, Work

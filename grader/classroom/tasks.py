@@ -1,4 +1,4 @@
-"""One job, on this machine or on a cluster's: a sandbox and a grader that take one submission at a time."""
+"""A class's submissions as tasks, which each job grades one at a time, here or on a cluster."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Order:
+class GradingOptions:
     """How every submission of a run is to be graded."""
 
     assignment: str
@@ -57,18 +57,18 @@ class Ungraded:
 Outcome = Graded | Ungraded
 
 
-class Station:
-    def __init__(self, sandbox: Sandbox, course: Course, order: Order) -> None:
-        expect_confinement(sandbox.confinement, order.unconfined)
-        sandbox.hide([course.folder, *order.hidden])
-        self._course, self._order = course, order
-        self._grader = Grader(sandbox, order.secret, order.quick, order.data, order.engine)
-        self._grader.views = self._views = _WatchedViews(sandbox, order)
+class TaskGrader:
+    def __init__(self, sandbox: Sandbox, course: Course, grading: GradingOptions) -> None:
+        expect_confinement(sandbox.confinement, grading.unconfined)
+        sandbox.hide([course.folder, *grading.hidden])
+        self._course, self._grading = course, grading
+        self._grader = Grader(sandbox, grading.secret, grading.quick, grading.data, grading.engine)
+        self._grader.views = self._views = _WatchedViews(sandbox, grading)
 
     def grade(self, task: Task) -> Outcome:
         self._views.used.clear()
         try:
-            rubric, submission = self._course.prepare(task.key, task.files, self._order.assignment)
+            rubric, submission = self._course.prepare(task.key, task.files, self._grading.assignment)
             if not submission.answers(rubric):
                 found = ", ".join(sorted(task.files)[:8])
                 return Ungraded("unreadable", f"It has none of {', '.join(rubric.files)}. It has {found}.")
@@ -91,10 +91,10 @@ class Station:
 class _WatchedViews(Views):
     """Notes which data sets a grading uses, and lets nothing train on practice data unasked."""
 
-    def __init__(self, sandbox: Sandbox, order: Order) -> None:
-        super().__init__(sandbox, order.secret, order.data)
+    def __init__(self, sandbox: Sandbox, grading: GradingOptions) -> None:
+        super().__init__(sandbox, grading.secret, grading.data)
         self.used: set[str] = set()
-        self._practice_allowed = order.practice or order.quick
+        self._practice_allowed = grading.practice or grading.quick
 
     def source(self, dataset: str) -> "Source":
         try:
