@@ -61,7 +61,7 @@ class Cluster:
                     wait(list(keys), _SECONDS_BETWEEN_LOOKS, return_when="FIRST_COMPLETED")
                 for future in [future for future in keys if future.done()]:
                     yield keys.pop(future), _outcome(future)
-            client.run(_close_idle_stations, on_error="ignore")
+            client.run(_close_idle_graders, on_error="ignore")
 
     def _connect(self) -> Any:
         try:
@@ -95,7 +95,7 @@ def _course_files(course: Course) -> Files:
 # The rest runs on the workers.
 
 
-class _Outpost:
+class _RemoteGrader:
     """A grader with its own sandbox and its own copy of the course."""
 
     def __init__(self, parcel: _Parcel) -> None:
@@ -111,28 +111,28 @@ class _Outpost:
             self.close = stack.pop_all().close
 
 
-_idle: list[_Outpost] = []
+_idle: list[_RemoteGrader] = []
 
 
 def _grade(parcel: _Parcel, task: Task) -> Outcome:
-    outpost = _take_outpost(parcel)
-    trains = parcel.grading.trains(outpost.rubric)
+    remote = _take_remote_grader(parcel)
+    trains = parcel.grading.trains(remote.rubric)
     try:
-        with _turn_to_train(outpost.rubric.training_limits) if trains else contextlib.nullcontext():
-            return outpost.grader.grade(task)
+        with _turn_to_train(remote.rubric.training_limits) if trains else contextlib.nullcontext():
+            return remote.grader.grade(task)
     finally:
-        _idle.append(outpost)
+        _idle.append(remote)
 
 
-def _take_outpost(parcel: _Parcel) -> _Outpost:
+def _take_remote_grader(parcel: _Parcel) -> _RemoteGrader:
     with contextlib.suppress(IndexError):
-        while (outpost := _idle.pop()).run != parcel.run:
-            outpost.close()
-        return outpost
-    return _Outpost(parcel)
+        while (remote := _idle.pop()).run != parcel.run:
+            remote.close()
+        return remote
+    return _RemoteGrader(parcel)
 
 
-def _close_idle_stations() -> None:
+def _close_idle_graders() -> None:
     with contextlib.suppress(IndexError):
         while True:
             _idle.pop().close()
