@@ -142,7 +142,7 @@ def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
         if source.kind == "practice":
             (folder / PRACTICE_NOTICE).write_text(f"This folder holds {source.title}.\n", encoding="utf-8")
             published.warnings.append(
-                "The handout holds practice data: predictions for it will not fit the real data's labels. "
+                "The handout holds practice data, so students would not work on the real images. "
                 "Before you publish, run `python -m grader data fetch` or give --data, and make it again."
             )
     return published

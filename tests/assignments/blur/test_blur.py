@@ -46,6 +46,14 @@ def test_a_malformed_kaggle_file_is_refused_with_the_reason(full, labels, says):
     assert result["kaggle.accuracy"].status == "blocked"
 
 
+def test_a_kaggle_file_for_other_images_is_made_again_by_main_py(full):
+    labels = full.views.view(full.views.source("blur"), "python").held_out.labels
+    stale = kaggle(np.random.default_rng(0).permutation(labels))
+    main = f"open('kaggle.csv', 'w').write({kaggle(labels)!r})"
+    result = grade(full, only(NAME, "kaggle"), {**REFERENCE, "kaggle.csv": stale, "main.py": main})
+    assert result["kaggle.accuracy"].measured == 1
+
+
 @pytest.mark.slow
 def test_the_kaggle_file_is_scored_against_the_hidden_labels(full):
     labels = full.views.view(full.views.source("blur"), "python").held_out.labels
