@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from grader.assignments.mnist_backprop import lenet_prototxt, results
+from grader.assignments.mnist_backprop import lenet_prototxt, public_example, results
 from grader.assignments.mnist_backprop.caffe.files import Files, Setup, net_files, solver_files
 from grader.assignments.mnist_backprop.caffe.prototxt import MOST_BYTES, Invalid, Lacking, Problem
 from grader.assignments.mnist_backprop.lenet_prototxt import Difference
@@ -27,6 +27,7 @@ from grader.authoring import (
 
 Comparison = Callable[[Setup], Iterable[Difference]]
 
+_MODULES = ("lenet", "part2")
 _MOST_FILES, _MOST_SHOWN = 100, 3
 _FOR_A_PERSON = "A person must judge it."
 _USES_CAFFE = re.compile(rb"^[ \t]*(import|from) caffe\b", re.MULTILINE)
@@ -43,30 +44,42 @@ def or_from_prototxt(check: Check) -> Check:
     """Return the check, which now judges Caffe's files if Part 2 is in those."""
 
     def judge(trial: Trial) -> Passed:
-        if not (files := trial.once(_files)):
-            return check.judge(trial)
-        if written := _written_in_python(trial):
-            try:
-                return check.judge(trial)
-            except Absent as absence:
-                raise Pending(
-                    f"{absence.message} But there are prototxt files too. {_FOR_A_PERSON}"
-                ) from None
-            except Failed as failure:
-                note = f"The prototxt files are not graded, because {written} has code of yours."
-                raise replace(failure, message=f"{failure.message} {note}") from None
-        if len(files) > _MOST_FILES:
-            raise Pending(
-                f"There are more than {_MOST_FILES} prototxt files. Which of them should be graded?"
-            )
+        if trial.once(_files) and not _written_in_python(trial):
+            return _from_prototxt(trial)
         try:
-            return _JUDGES[check.id](trial)
-        except Invalid as problem:
-            raise Failed(str(problem), where=_lines(trial, [problem]), cause=str(problem)) from None
-        except Lacking as problem:
-            raise Pending(f"{problem} {_FOR_A_PERSON}") from None
+            return check.judge(trial)
+        except Failed as failure:
+            if doubt := _doubt_about_python(trial, failure):
+                raise Pending(f"{failure.message} {doubt} {_FOR_A_PERSON}") from None
+            raise
 
     return replace(check, judge=judge) if check.id in _JUDGES else check
+
+
+def _from_prototxt(trial: Trial) -> Passed:
+    if len(trial.once(_files)) > _MOST_FILES:
+        raise Pending(f"There are more than {_MOST_FILES} prototxt files. Which of them should be graded?")
+    try:
+        return _JUDGES[trial.check.id](trial)
+    except Invalid as problem:
+        raise Failed(str(problem), where=_lines(trial, [problem]), cause=str(problem)) from None
+    except Lacking as problem:
+        raise Pending(f"{problem} {_FOR_A_PERSON}") from None
+
+
+def _doubt_about_python(trial: Trial, failure: Failed) -> str | None:
+    """Return why the Python files may not be the student's Part 2, if they may not."""
+    if not trial.once(_files):
+        uses_caffe = any(_USES_CAFFE.search(_source(trial, module)) for module in _MODULES)
+        return "But Part 2 uses Caffe itself, which the grader does not run." if uses_caffe else None
+    try:
+        if not isinstance(failure, Absent):
+            _from_prototxt(trial)
+    except Failed:
+        return None
+    except Pending:
+        pass
+    return "But there are prototxt files too, which may be right."
 
 
 def _files(trial: Trial) -> Files:
@@ -77,25 +90,40 @@ def _files(trial: Trial) -> Files:
 
 
 def _setups(trial: Trial) -> list[Setup]:
+    """Return each solver with its net. Copies of the public example come after the student's own."""
     files = trial.once(_files)
     if not (names := solver_files(files) or net_files(files)):
         raise Pending(f"The grader found no solver and no net to train in {', '.join(files)}.")
-    return [Setup(files, name) for name in names]
+    setups = (Setup(files, name) for name in names)
+    return sorted(setups, key=lambda setup: public_example.sign_of_a_copy(setup) is not None)
 
 
-def _written_in_python(trial: Trial) -> str | None:
-    """Return a file of Part 2 that has been worked on. One that drives Caffe itself does not count."""
-    for module in ("lenet", "part2"):
-        name, given = trial.submission.source_of(module), trial.environment.template(trial.rubric)
-        text = trial.submission.files.get(name, b"")
-        own = (line for line in _CODE_IN_A_BODY.findall(text) if line.strip() not in given[f"{module}.py"])
+def _source(trial: Trial, module: str) -> bytes:
+    return trial.submission.files.get(trial.submission.source_of(module), b"")
+
+
+def _written_in_python(trial: Trial) -> bool:
+    """Whether a file of Part 2 has been worked on. One that drives Caffe itself does not count."""
+    for module in _MODULES:
+        text, given = _source(trial, module), trial.environment.template(trial.rubric)[f"{module}.py"]
+        own = (line for line in _CODE_IN_A_BODY.findall(text) if line.strip() not in given)
         if any(own) and not _USES_CAFFE.search(text):
-            return name
-    return None
+            return True
+    return False
+
+
+def _expect_own_work(setup: Setup, passed: Passed) -> Passed:
+    """Leave the points to a person if the files may be Caffe's public example."""
+    if sign := public_example.sign_of_a_copy(setup):
+        raise Pending(
+            f"{passed.message} {sign} of Caffe's public example. A person must judge whose work it is.",
+            passed.measured,
+        )
+    return passed
 
 
 def _readable(trial: Trial, read: Callable[[Setup], object]) -> Passed:
-    """What the grader lacks is no fault of form. The checks that have points send it to a person."""
+    """Pass if one setup is well formed. The checks with points send what the grader lacks to a person."""
     problems = []
     for setup in trial.once(_setups):
         try:
@@ -110,7 +138,7 @@ def _readable(trial: Trial, read: Callable[[Setup], object]) -> Passed:
 
 
 def _as_specified(trial: Trial, compare: Comparison) -> Passed:
-    """Experiments may be handed in too, so one setup that passes is enough. Else the closest is shown."""
+    """Pass if one setup is right, since experiments may be handed in too. Otherwise show the closest."""
     wrong, problems = [], list[Problem]()
     for setup in trial.once(_setups):
         try:
@@ -119,7 +147,7 @@ def _as_specified(trial: Trial, compare: Comparison) -> Passed:
             problems.append(problem)
         else:
             if not wrong[-1]:
-                return Passed(f"Judged from {setup.file}.")
+                return _expect_own_work(setup, Passed(f"{setup.file} is as specified."))
     if lacking := [problem for problem in problems if isinstance(problem, Lacking)]:
         raise lacking[0]
     if not wrong:
@@ -134,17 +162,22 @@ def _lines(trial: Trial, found: Iterable[Difference | Problem]) -> str | None:
     return show_lines([(each.field.file, each.field.line, "") for each in found], trial.submission.files)
 
 
+def _candidates(trial: Trial) -> list[Setup]:
+    """Return the setups that may be meant for training: those with "best" in their name, or else all."""
+    setups = trial.once(_setups)
+    return [setup for setup in setups if "best" in setup.file.lower()] or setups
+
+
 def _to_train(trial: Trial) -> Setup:
-    """The solver with "best" in its name, or else the one that is closest to the handout's."""
+    """Return the candidate that is closest to the handout's."""
 
-    def distance(setup: Setup) -> tuple[bool, float]:
+    def distance(setup: Setup) -> float:
         try:
-            differences: float = sum(len(set(compare(setup))) for compare in _COMPARISONS.values())
+            return sum(len(set(compare(setup))) for compare in _COMPARISONS.values())
         except Problem:
-            differences = np.inf
-        return "best" not in setup.file.lower(), differences
+            return np.inf
 
-    return min(trial.once(_setups), key=distance)
+    return min(_candidates(trial), key=distance)
 
 
 def _trained(trial: Trial) -> tuple[np.ndarray, float]:
@@ -176,11 +209,30 @@ def _runtime(trial: Trial) -> Passed:
     return Passed(f"{trial.once(_to_train).file} was trained in {seconds:.0f} s.", round(seconds, 1))
 
 
+def _accuracy(trial: Trial) -> Passed:
+    predictions, _ = trial.once(_trained)
+    return _expect_own_work(trial.once(_to_train), results.expect_to_beat_part1(trial, predictions))
+
+
+def _unless_guessed(trial: Trial, judge: Callable[[Trial], Passed]) -> Passed:
+    """Leave a failure to a person if the student may have meant another solver to be trained."""
+    try:
+        return judge(trial)
+    except Failed as failure:
+        if len(_candidates(trial)) == 1:
+            raise
+        raise Pending(
+            f"{failure.message} But the grader chose {trial.once(_to_train).file} among several solvers. "
+            "To choose another, put `best` in its name alone. Otherwise a person must judge it.",
+            failure.measured,
+        ) from None
+
+
 _JUDGES: dict[str, Callable[[Trial], Passed]] = {
     "api.lenet": partial(_readable, read=lambda setup: setup.net),
     "api.learning_rate": partial(_readable, read=lambda setup: setup.solver),
     "api.solver_step": partial(_readable, read=lambda setup: setup.solver),
     **{id: partial(_as_specified, compare=compare) for id, compare in _COMPARISONS.items()},
-    "runtime.part2": _runtime,
-    "accuracy.part2": lambda trial: results.expect_to_beat_part1(trial, trial.once(_trained)[0]),
+    "runtime.part2": partial(_unless_guessed, judge=_runtime),
+    "accuracy.part2": partial(_unless_guessed, judge=_accuracy),
 }

@@ -14,7 +14,7 @@ from tests.support import edited, failed, grade, only, reference_files
 NAME = "mnist_backprop"
 NET, SOLVER = "net.prototxt", "solver.prototxt"
 REFERENCE, TEMPLATE = reference_files(NAME), read_files(paths.TEMPLATES / NAME)
-CAFFE = {name: REFERENCE[f"caffe/{name}"] for name in (NET, SOLVER)}
+CAFFE = read_files(paths.ROOT / "examples" / NAME / "caffe")
 PART2 = only(NAME, "api.lenet", "api.learning_rate", "api.solver_step", "lenet")
 
 
@@ -83,14 +83,38 @@ def test_experiments_beside_lenet_cost_nothing(quick):
     assert grade(quick, PART2, CAFFE | others).score == 18
 
 
-def test_work_in_lenet_py_is_graded_whatever_lies_beside_it(quick):
-    files = rewritten(REFERENCE, {"lenet.py:learning_rate": "return 0.01"})
-    check = grade(quick, only(NAME, "lenet.learning_rate"), files)["lenet.learning_rate"]
-    assert check.status == "failed" and "prototxt files are not graded" in check.message
+PUBLIC_NET = CAFFE[NET].replace(b'"hidden"', b'"ip1"').replace(b'"scores"', b'"ip2"')
+PUBLIC_SOLVER = CAFFE[SOLVER] + b"test_iter: 100 test_interval: 500 display: 100 snapshot: 5000"
+
+
+@pytest.mark.parametrize("copied", [{NET: PUBLIC_NET}, {SOLVER: PUBLIC_SOLVER}], ids=["net", "solver"])
+def test_a_copy_of_the_public_example_goes_to_a_person(quick, copied):
+    result = grade(quick, PART2, CAFFE | copied)
+    assert (result.score, failed(result), len(pending(result))) == (0, set(), 4)
+    assert "public example" in result["lenet.layers"].message
+
+
+def test_the_public_example_beside_files_of_ones_own_costs_nothing(quick):
+    assert grade(quick, PART2, CAFFE | {"a.prototxt": PUBLIC_SOLVER}).score == 18
+
+
+@pytest.mark.parametrize(
+    ("beside", "status"), [(CAFFE, "pending"), (changed(SOLVER, "0.75", "0.5"), "failed"), ({}, "failed")]
+)
+def test_a_mistake_in_lenet_py_costs_points_unless_the_prototxt_files_are_right(quick, beside, status):
+    files = rewritten(REFERENCE, {"lenet.py:learning_rate": "return 0.01"}) | beside
+    assert grade(quick, only(NAME, "lenet.learning_rate"), files)["lenet.learning_rate"].status == status
+
+
+def test_python_that_drives_caffe_goes_to_a_person(quick):
+    result = grade(
+        quick, PART2, {"lenet.py": "import caffe\n\ndef lenet(lmdb, size):\n    caffe.NetSpec()\n"}
+    )
+    assert not failed(result) and "lenet.layers" in pending(result)
 
 
 def test_a_part_left_blank_in_python_may_be_in_them_and_goes_to_a_person(quick):
-    files = rewritten(REFERENCE, {"lenet.py:learning_rate": "raise NotImplementedError"})
+    files = rewritten(REFERENCE, {"lenet.py:learning_rate": "raise NotImplementedError"}) | CAFFE
     assert pending(grade(quick, only(NAME, "lenet.learning_rate"), files)) == {"lenet.learning_rate"}
 
 
@@ -112,12 +136,19 @@ def test_pack_takes_them_for_the_two_python_files():
     assert pack.missing(files | CAFFE, load_rubric(NAME), {}) == []
 
 
+def test_a_solver_that_the_grader_chose_among_several_costs_no_points(full):
+    files, rubric = changed(SOLVER, "10000", "0"), only(NAME, "runtime.part2")
+    assert failed(grade(full, rubric, files)) == {"runtime.part2"}
+    other = {"other.prototxt": changed(SOLVER, "0.9", "0.5")[SOLVER]}
+    assert pending(grade(full, rubric, files | other)) == {"runtime.part2"}
+
+
 @pytest.mark.slow
 def test_the_best_solver_is_trained_and_must_beat_part_1(full):
     fit = """
         start = network.init_weights([196, 10], np.random.default_rng(0))
         return network.train(start, *examples(train, [(0, 0)]), 1.0, 500, 32)[0]"""
-    files = rewritten(REFERENCE, {"part1.py:fit": fit})
+    files = rewritten(REFERENCE, {"part1.py:fit": fit}) | CAFFE
     del files["lenet.py"], files["part2.py"]
     rubric = only(NAME, "runtime.part2", "accuracy.part2")
 
@@ -127,6 +158,8 @@ def test_the_best_solver_is_trained_and_must_beat_part_1(full):
     result = with_best(("10000", "400"))
     assert result.score == 6 and "best.prototxt" in result["runtime.part2"].message
     assert failed(with_best(("10000", "2"))) == {"accuracy.part2"}
+    copied = with_best(("10000", "400 test_interval: 500 display: 100 snapshot: 5000"))
+    assert pending(copied) == {"accuracy.part2"} and copied["accuracy.part2"].measured > 0.8
     assert pending(with_best(("inv", "cosine"))) == {"runtime.part2", "accuracy.part2"}
     rubric.training_limits = replace(rubric.training_limits, seconds=2)
     assert with_best(("10000", "9999999"))["accuracy.part2"].status == "timed_out"
