@@ -55,7 +55,7 @@ def solution_functions(source: str) -> Iterator[ast.FunctionDef]:
 
 
 def _top_level(source: str) -> Iterator[ast.stmt]:
-    """Of a notebook, without its magics, and without the cells that are not Python."""
+    """Yield the top-level statements. A notebook's magics, and cells that are not Python, are skipped."""
     lines_above = 0
     for cell in re.split(f"(?m)^(?={CELL_MARK})", source):
         for text in cell, re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", cell):
@@ -66,7 +66,7 @@ def _top_level(source: str) -> Iterator[ast.stmt]:
 
 
 def disabled(source: str, function: ast.FunctionDef) -> str:
-    """With the function raising: if that goes unnoticed, the checks never call it."""
+    """Return the source in which the function raises. If no check notices, none calls the function."""
     body = function.body
     return _replaced(
         source, body[0].lineno, body[-1].end_lineno or 0, body[0].col_offset, "raise RuntimeError"
@@ -171,7 +171,8 @@ def _solution_lines(source: str) -> set[int]:
     marked, inside = set(), False
     for number, line in enumerate(source.split("\n"), 1):
         inside = "# BEGIN SOLUTION" in line or (inside and "# END SOLUTION" not in line)
-        marked |= {number} if inside else set()
+        if inside:
+            marked.add(number)
     return marked
 
 

@@ -20,9 +20,11 @@ from grader.toml import read_toml
 EQUIVALENTS = "equivalent_mutants.toml"
 
 _MUTANT_SECONDS = 1.0
+_GRADER_FAULT = 3  # a result's exit status
 
 
 def flaws(grader: Grader, rubric: Rubric) -> Iterator[str]:
+    """Yield what is wrong with the reference, the template, the known mistakes or the recorded answers."""
     reference, solver = reference_submission(rubric), grader.reference(rubric)
     template = arrange("template", template_files(rubric), rubric)
     graded = grader.grade(rubric, reference)
@@ -32,7 +34,8 @@ def flaws(grader: Grader, rubric: Rubric) -> Iterator[str]:
             check.status == "pending" and check.id in measuring
         ):
             yield f"The reference does not pass {check.id}: {check.message}\n{check.where or ''}".strip()
-    yield from solver.faults if graded.exit_status == 3 else ()
+    if graded.exit_status == _GRADER_FAULT:
+        yield from solver.faults
     if rubric.alternatives and all(map(is_installed, rubric.optional_imports)):
         for check in grader.grade(rubric, reference_submission(rubric, alternative=True)).checks:
             if check.status in (*FAILURES, "grader_error"):
@@ -49,7 +52,8 @@ def flaws(grader: Grader, rubric: Rubric) -> Iterator[str]:
         if check.status == "grader_error":
             yield f"The answers to {check.id} cannot be recorded for students' self-check."
     # Some questions only look for partial credit, and the reference may refuse those.
-    yield from solver.faults if recorded.exit_status == 3 else ()
+    if recorded.exit_status == _GRADER_FAULT:
+        yield from solver.faults
     live, replayed = (
         grader.grade(quick, template, reference=answers).checks
         for answers in (grader.reference(rubric), Replay(recorder.recording()))
@@ -59,7 +63,7 @@ def flaws(grader: Grader, rubric: Rubric) -> Iterator[str]:
 
 
 def _flaws_of_known_mistakes(grader: Grader, rubric: Rubric, reference: Submission) -> Iterator[str]:
-    """Each is handed in, and must be told its own message."""
+    """Grade each known mistake, and yield a complaint if it is not told its own message."""
     files = [reference.source_of(module_name(name)) for name in rubric.files]
     sources = {file: reference.files[file].decode() for file in files if file in reference.files}
     for mistake in read_known_mistakes(rubric.reference / KNOWN_MISTAKES):
@@ -85,7 +89,7 @@ class MutationScore:
 
 
 def mutation_score(grader: Grader, rubric: Rubric) -> MutationScore:
-    """A mutant is caught if a quick check with points fails on it."""
+    """Grade every mutant. One is caught if a quick check with points fails on it."""
     reference = reference_submission(rubric)
     checks = [c for c in rubric.checks if not c.trains and not c.id.startswith("report.")]
     kept = {check.id for check in checks}

@@ -67,14 +67,17 @@ class Published:
 def write_handout(
     sandbox: Sandbox, course: Course, name: str, out: Path, data: Path | None = None
 ) -> Published:
-    """The folder appears whole, and only once its self-check has judged the reference as the grader does."""
+    """Write the handout into `out`.
+
+    The folder appears whole, and only once its self-check has judged the reference as the grader does.
+    """
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise InputError(f"{out} is not an empty folder. All in it would be published, so name a new one.")
     rubric = course.rubric(name)
     files = _student_files(rubric)
     out.resolve().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".handout-", dir=out.resolve().parent) as scratch:
-        draft, trial, public_rows = Path(scratch), sandbox.new_folder(), sandbox.new_folder()
+        draft, unpacked, public_rows = Path(scratch), sandbox.new_folder(), sandbox.new_folder()
         views, package = Views(sandbox, course.secret, data), package_files(course, rubric)
         published = _write_data(views, rubric, draft / DATA_FOLDER)
         for source in own.used_by(rubric):
@@ -94,8 +97,8 @@ def write_handout(
         facts = {"assignment": name, "wheel": wheel_file, "published": hashes}
         package[f"{BUNDLED}/{FACTS}"] = json.dumps(facts).encode()
 
-        write_files(package, trial)
-        published.warnings += _differences(expected, _try_out(trial, solution, draft))
+        write_files(package, unpacked)
+        published.warnings += _differences(expected, _try_out(unpacked, solution, draft))
         installed = _as_installed(package, home)
         files[f"{WHEEL_FOLDER}/{wheel_file}"] = wheel(home, version, installed, requirements(rubric))
         write_files(files, draft)
@@ -134,7 +137,10 @@ def _about_data(rubric: Rubric) -> str:
 
 
 def _write_data(views: Views, rubric: Rubric, folder: Path) -> Published:
-    """Students get the very view that grading uses, so that their predictions fit its hidden labels."""
+    """Write the data sets that the course makes.
+
+    Students get the very view that grading uses, so that their predictions fit its hidden labels.
+    """
     published = Published()
     for source in map(views.source, sorted(set(rubric.datasets).intersection(made_by_the_course()))):
         views.write(source, "python", folder)
@@ -167,7 +173,7 @@ def _record(sandbox: Sandbox, rubric: Rubric, solution: Submission, handout: Pat
 
 
 def _home(assignment: str) -> str:
-    """The name of its distribution and of its folder. Each assignment has its own, so that they coexist."""
+    """Return the name of the self-check's distribution and folder, which is unique to its assignment."""
     return "_".join([HOME, *re.findall("[a-z0-9]+", assignment.lower())])
 
 
@@ -178,12 +184,12 @@ def _as_installed(package: dict[str, bytes], home: str) -> dict[str, bytes]:
 
 
 def _version(package: dict[str, bytes]) -> str:
-    """It changes with the content: pip does not replace a package by one of the same version."""
+    """Return a version that changes with the content, since pip skips one that it has already."""
     return f"1.{int(Submission('', package).digest[:7], 16)}"
 
 
 def _try_out(package: Path, solution: Submission, handout: Path) -> Result:
-    """What the students' package, alone in its folder, says of the reference on the plainest processor."""
+    """Grade the reference with the students' package alone, without optional CPU instructions."""
     write_files(dict(solution.files), package / "work")
     if (handout / DATA_FOLDER).exists():
         link_contents(handout / DATA_FOLDER, package / "work" / DATA_FOLDER, levels=0)

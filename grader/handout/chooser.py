@@ -26,7 +26,7 @@ class _Chooser:
 
 
 def _self_checks_at_hand() -> list[str]:
-    """Those in the handout that the command names, or else in the current folder, or beside a named file."""
+    """Return the self-checks in the folder that the command names, the current one, or a named file's."""
     for folder in (*sys.argv[1:], os.curdir, *map(os.path.dirname, sys.argv)):
         try:
             wheels = os.listdir(os.path.join(folder, _WHEEL_FOLDER)) if folder else []

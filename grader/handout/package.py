@@ -55,7 +55,7 @@ def _practice_originals(rubric: Rubric) -> dict[str, bytes]:
 
 
 def _roots(course: Course, rubric: Rubric) -> list[Path]:
-    """What is loaded by a name that is worked out at run time."""
+    """Return the files that no import leads to, since they are loaded by a computed name."""
     return [
         *(paths.PACKAGE / "selfcheck").glob("*.py"),
         *(paths.PACKAGE / "sandbox").rglob("*.py"),
@@ -67,7 +67,7 @@ def _roots(course: Course, rubric: Rubric) -> list[Path]:
 
 
 def _withheld(course: Course) -> list[Path]:
-    """Left out even if something imports it."""
+    """Return the paths that are left out even if something imports them."""
     return [
         paths.PACKAGE / "classroom",
         paths.PACKAGE / "gradescope",

@@ -15,7 +15,7 @@ _FOR_DOWNLOADS = ("pooch", "requests")
 
 
 def requirements(rubric: Rubric) -> list[str]:
-    """The libraries that the project has too come with its lower bounds."""
+    """Return what pip must install. A library that the project uses too gets the project's lower bound."""
     needed = [*_ALWAYS, *libraries.requirements(rubric), "pytest>=8"]
     if any(name.endswith(".ipynb") for name in (*rubric.files, *rubric.alternatives.values())):
         needed += map(libraries.pip_name, libraries.FOR_NOTEBOOKS)

@@ -50,7 +50,10 @@ def imported_from(roots: Iterable[Path], withheld: Collection[Path] = ()) -> lis
 
 
 def _modules_named_in(file: Path) -> Iterator[Path]:
-    """Paths without an ending; not all are modules. Workers are started by a name in a string."""
+    """Yield the paths, without an ending, that the file may import. Not all of them are modules.
+
+    A string counts too, since workers are started by a module's name.
+    """
     for node in ast.walk(ast.parse(file.read_bytes(), file)):
         base, names = paths.PACKAGE.parent, []
         if isinstance(node, ast.Import):

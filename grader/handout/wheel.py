@@ -49,7 +49,7 @@ def wheel(distribution: str, version: str, files: Mapping[str, bytes], requireme
 
 
 def zipped(files: Mapping[str, bytes], executable: Collection[str] = ()) -> bytes:
-    """With no dates in it, so that the same files give the same bytes."""
+    """Return a zip of the files. It has no dates, so the same files give the same bytes."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in files.items():

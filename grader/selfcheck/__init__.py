@@ -33,7 +33,7 @@ def replay(id: str | None = None, folder: str = ".") -> Any:
 
 
 def warn_if_shadowed() -> None:
-    """The instructor's package comes first on the import path, where a student would not expect it."""
+    """Say so if the instructor's package hides an installed self-check."""
     if any(os.path.basename(entry).startswith(HOME) for entry in sys.path):
         print(
             "note: this is the instructor's grader. It hides the students' self-check, which is installed "

@@ -6,7 +6,7 @@ from grader.selfcheck.checker import ADD_TRAIN
 
 
 def next_step(result: Result, is_whole: bool = True) -> str:
-    """The report waits until the code is right, and has been trained."""
+    """Return the advice. The code comes first, then training, then the report, then packing."""
     outline = Outline(result)
     if any(p.lost and p.check.group != "report" for p in (*outline.problems, *outline.unwritten)):
         return str(outline.next_step)

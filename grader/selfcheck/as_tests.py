@@ -42,7 +42,7 @@ def expect_pass(folder: Path, check_id: str) -> None:
 
 @cache
 def _result(folder: Path) -> Result | str:
-    """One grading serves all the tests. If the files cannot be graded, the reason."""
+    """Grade the folder once for all the tests. If it cannot be graded, return the reason."""
     package = installed()
     try:
         submission = package.submission(folder, package.read(folder))

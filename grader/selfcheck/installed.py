@@ -29,7 +29,7 @@ class Installed:
     published: dict[str, str]  # the SHA-256 of each file of the handout
 
     def read(self, path: Path) -> Files:
-        """What the student would hand in, once it is clear that this self-check is the one for it."""
+        """Return what the student would hand in. Raises InputError if it needs another self-check."""
         self.expect_same_edition(path)
         files = own_work(read_files(path), self.rubric, self.published)
         return {name: text for name, text in files.items() if not name.startswith(f"{WHEEL_FOLDER}/")}
@@ -74,5 +74,5 @@ def _facts() -> Any:
 
 
 def _on_template(rubric: Rubric) -> Rubric:
-    """The given files come from the template, since there is no reference."""
+    """Return the rubric with the template in place of the reference, which students do not have."""
     return replace(rubric, folder=paths.TEMPLATES / rubric.name, parts=tuple(map(_on_template, rubric.parts)))

@@ -16,7 +16,7 @@ from grader.submission.writing import write_files
 
 
 def own_work(files: Files, rubric: Rubric, published: Mapping[str, str]) -> Files:
-    """Without earlier hand-ins, and without what the handout brought only to be read or to check with."""
+    """Return the files without earlier archives, and without the handout's untouched texts and tools."""
     return {
         name: content
         for name, content in files.items()
@@ -54,7 +54,7 @@ def archive_name(rubric: Rubric, student: str | None) -> str:
 
 
 def pack(files: Files, rubric: Rubric, student: str | None, folder: Path) -> Path:
-    """An earlier archive is replaced only by a whole one."""
+    """Write the archive into the folder. An earlier one is replaced only once the new one is whole."""
     archive = folder / archive_name(rubric, student)
     formats = [
         kind for kind, endings, _ in shutil.get_unpack_formats() if archive.name.endswith(tuple(endings))

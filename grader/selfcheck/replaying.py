@@ -53,7 +53,7 @@ class Question:
 
 
 def failing_question(folder: Path, id: str | None) -> Question:
-    """Of this check, or of the first that fails. The search itself is confined, and has its time limits."""
+    """Find the call that fails this check, or the first check that fails. It runs in a worker."""
     found: dict[str, tuple[Asked, Any, int]] = {}
 
     def noting(check: Check) -> Check:
@@ -61,8 +61,8 @@ def failing_question(folder: Path, id: str | None) -> Question:
             try:
                 return check.judge(trial)
             except Failed as failure:
-                if check.id not in found and (telling := _telling(Attempt(check, trial, failure))):
-                    found[check.id] = (*telling, trial.job.seed)
+                if check.id not in found and (call := _call_to_replay(Attempt(check, trial, failure))):
+                    found[check.id] = (*call, trial.job.seed)
                 raise
 
         return replace(check, judge=judge) if check.calls_code and id in (None, check.id) else check
@@ -85,8 +85,8 @@ def failing_question(folder: Path, id: str | None) -> Question:
     raise InputError(f"{id} has no failing call to replay: {why}")
 
 
-def _telling(attempt: Attempt) -> tuple[Asked, Any] | None:
-    """The first question with a wrong answer, and the right answer. Failing that, the last question."""
+def _call_to_replay(attempt: Attempt) -> tuple[Asked, Any] | None:
+    """Return the first question with a wrong answer, and the right answer. Else return the last question."""
     student = attempt.trial.submitted
     comparison = by_values.compare(attempt, student)
     for asked in comparison.wrong:
@@ -98,7 +98,7 @@ def _telling(attempt: Attempt) -> tuple[Asked, Any] | None:
 
 
 def replay_on_files(question: Question, folder: Path) -> Replayed:
-    """Modules run from the student's own folder, so that an editor's breakpoints work."""
+    """Make the call in this process. Modules run from the student's folder, so that breakpoints work."""
     submission, folder = question.submission, folder.resolve()
     with _in_a_copy(submission) as copy:
         is_in_place = all((folder / name).is_file() for name in submission.files if name.endswith(".py"))
@@ -111,7 +111,7 @@ def replay_on_files(question: Question, folder: Path) -> Replayed:
 
 
 def replay_in_notebook(question: Question) -> Replayed:
-    """With the definitions that the kernel has now."""
+    """Make the call with the definitions that the kernel has now."""
     main, home = sys.modules["__main__"], os.getcwd()
     with _in_a_copy(question.submission):
         return _replay(question, _KernelNames(main, question.submission, home), main)
@@ -132,7 +132,7 @@ class _KernelNames:
 
 @contextlib.contextmanager
 def _in_a_copy(submission: Submission) -> Iterator[Path]:
-    """A probe may write files, which do not belong among the student's."""
+    """Work in a copy of the submission, since a probe may write files."""
     before = os.getcwd()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as copy:
         write_files(dict(submission.files), Path(copy))

@@ -10,16 +10,19 @@ from grader.solvers.live import LiveSolver
 from grader.verdicts import Failed
 
 # Some file systems accept Landlock's rules and then deny every read, so this imports something new.
-_TRIAL = Job({"trial.py": b"def run():\n    import threadpoolctl, wave\n"})
+_SMOKE_TEST = Job({"trial.py": b"def run():\n    import threadpoolctl, wave\n"})
 
 
 def students_sandbox() -> Sandbox:
-    """Never for an instructor, whose machine holds the solutions and other people's work."""
+    """Return a confined sandbox if one works here, and an unconfined one otherwise.
+
+    Never use it for an instructor, whose machine holds the solutions and other people's work.
+    """
     try:
         with contextlib.ExitStack() as unless_it_works:
             sandbox = unless_it_works.enter_context(Sandbox())
             if sandbox.confinement != "none":
-                with contextlib.closing(LiveSolver(sandbox, _TRIAL)) as worker:
+                with contextlib.closing(LiveSolver(sandbox, _SMOKE_TEST)) as worker:
                     worker.ask("trial.run")
             unless_it_works.pop_all()
             return sandbox

@@ -11,7 +11,7 @@ from grader.verdicts import NotRun, Passed
 
 
 def without_training(rubric: Rubric, reason: str, but: Collection[str] = ()) -> Rubric:
-    """The checks that train are not run, and give this reason."""
+    """Return the rubric in which the checks that train, except `but`, are not run for this reason."""
 
     def skip(_: Trial) -> Passed:
         raise NotRun(reason)
@@ -36,7 +36,10 @@ def chosen_ids(rubric: Rubric, names: Collection[str]) -> set[str]:
 
 
 def up_to(rubric: Rubric, ids: Collection[str]) -> Rubric:
-    """Earlier checks stay: a verdict may allow for a mistake that one of them has already charged for."""
+    """Return the rubric without the checks after the last of these.
+
+    Earlier checks stay: a verdict may allow for a mistake that one of them has already charged for.
+    """
     end = max((index + 1 for index, check in enumerate(rubric.checks) if check.id in ids), default=0)
     return replace(rubric, checks=rubric.checks[:end])
 

@@ -14,7 +14,10 @@ SHARED_FILES = {"TFSTYLE.md": TFSTYLE / "TUTORIAL.md"}
 
 
 def template_files(assignment: Assignment) -> dict[str, bytes]:
-    """Only what the assignment names: the reference's other files may be solutions with no markers."""
+    """Return the files that students start from.
+
+    Only those that the assignment names are taken: the others may be solutions with no markers.
+    """
     files = {name: _handout_file(assignment, name) for name in assignment.handout_files}
     if (assignment.reference / HANDOUT_TEXT).exists():
         files[HANDOUT_TEXT] = _stripped(HANDOUT_TEXT, (assignment.reference / HANDOUT_TEXT).read_bytes())

@@ -23,7 +23,7 @@ TEXT_PROMPT = "*Write your answer here.*"
 def strip_solutions(text: str, name: str, is_code: bool = True) -> str:
     marker, prompt = (_CODE_MARKER, CODE_PROMPT) if is_code else (_TEXT_MARKER, TEXT_PROMPT)
     kept: list[str] = []
-    opened_at = 0
+    opened_at = 0  # the line at which the present solution began; 0 outside one
     for number, line in enumerate(text.splitlines(keepends=True), 1):
         match = marker.fullmatch(line.rstrip())
         if not match and _resembles_marker(line, is_code):
@@ -31,20 +31,24 @@ def strip_solutions(text: str, name: str, is_code: bool = True) -> str:
                 f"{name}, line {number}: {line.strip()!r} looks like a misspelt solution marker."
             )
         if not match:
-            kept += [] if opened_at else [line]
+            if not opened_at:
+                kept.append(line)
         elif bool(match["begin"]) == bool(opened_at):
             problem = "begins inside another" if opened_at else "ends, but none has begun"
             raise GraderError(f"{name}, line {number}: a solution {problem}.")
+        elif match["begin"]:
+            opened_at = number
+            if not match["silent"]:
+                kept.append(f"{match['indent']}{prompt}\n")
         else:
-            opened_at = number if match["begin"] else 0
-            kept += [f"{match['indent']}{prompt}\n"] if match["begin"] and not match["silent"] else []
+            opened_at = 0
     if opened_at:
         raise GraderError(f"{name}, line {opened_at}: this solution never ends.")
     return "".join(kept)
 
 
 def _resembles_marker(line: str, is_code: bool) -> bool:
-    """Both markers of a pair may be misspelt alike, and would then balance."""
+    """Whether the line may be a misspelt marker. Both of a pair may be misspelt alike, and balance."""
     if re.search(r"(BEGIN|END|START)[ _-]*(SOLUTION|HIDDEN|MARK SCHEME)|\*\*SOLUTION", line):
         return True
     comment = line.partition("#" if is_code else "<!--")[2] or (

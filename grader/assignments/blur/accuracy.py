@@ -38,7 +38,7 @@ def _relied_on(loss: str) -> tuple[str, ...]:
 
 
 def expect_no_timeout(trial: Trial, checks: Iterable[str]) -> None:
-    """What never ended on a few rows is not given an hour."""
+    """Block this check if one of these timed out: what never ended on a few rows is not given an hour."""
     for id in checks:
         if id in trial.results and trial.results[id].status == "timed_out":
             raise Failed(f"This check cannot run until {id} passes.", follows=id, status="blocked")

@@ -83,7 +83,10 @@ def expect_pairing(record: Record) -> Passed:
 
 
 def expect_order(record: Record) -> Passed:
-    """Rows that are left out or repeated are the batches' mistake, as long as the rest are in order."""
+    """Judge the shuffling.
+
+    Rows that are left out or repeated are the batches' mistake, as long as the rest are in order.
+    """
     plain = _an_epoch_or_more(record, _EVEN)
     # A batch may run over the end of the data, and go on at its start.
     gaps = {(b - a) % _EVEN.count for update in plain for a, b in pairwise(update.rows)}

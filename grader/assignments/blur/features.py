@@ -28,7 +28,10 @@ _MEAN_CHECKS = ("data.mean", "data.remove_mean")
 
 
 def _data(trial: Trial, dtype: Any, labels: np.ndarray = _LABELS) -> Data:
-    """Each image has a range of its own, so that scaling by the darkest or brightest pixel shows."""
+    """Make images and labels.
+
+    Each image has a range of its own, so that scaling by the darkest or brightest pixel shows.
+    """
     steps = 7 * np.arange(_N)[:, None, None]
     images = trial.rng("images").integers(10 + steps, 240 - steps, (_N, 28, 28))
     return {"image": images.astype(dtype), "label": labels}
@@ -127,7 +130,7 @@ def _scale_of_own_raw(trial: Trial, raw: np.ndarray) -> float:
 
 
 def custom(trial: Trial) -> Passed:
-    """They must be features, and new ones. Training measures how good they are."""
+    """Check that the features are usable and new. Training measures how good they are."""
     known = {method: _right_features(trial, method) for method in ("raw", "default")}
     got = _own_features(trial, "custom")
     if got.ndim != 2 or len(got) != _N or not got.size:

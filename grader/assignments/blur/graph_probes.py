@@ -137,7 +137,7 @@ def rate_is_fed(code: Code, kind: str, loop: str, slope: np.ndarray, data: Data,
 
 
 def train(code: Code, kind: str, loop: str, slope: np.ndarray, data: Data, **settings: Any) -> dict[str, Any]:
-    """The stand-in for `update_step` calls the model's `pretend_update`."""
+    """Run `train_model`. The stand-in for `update_step` calls the model's `pretend_update`."""
     train_model = code(f"{loop}.train_model")
     with (
         _trainable(code, kind, slope, pretend_update=lambda self, x, y, rate: None) as model,
@@ -152,7 +152,7 @@ def train(code: Code, kind: str, loop: str, slope: np.ndarray, data: Data, **set
 
 
 def evaluate(code: Code, kind: str, loop: str, data: Data, in_a_column: bool = False) -> dict[str, Any]:
-    """`in_a_column` gives the predictions the shape that the student's own have."""
+    """Run `eval_model`. `in_a_column` gives the predictions the shape that the student's own have."""
     shaped = {"predict": lambda _, f: _engine().sign(f)} if in_a_column else {}
     with _trainable(code, kind, np.ones(data["image"].shape[1] + 1), **shaped) as model:
         answer = code(f"{loop}.eval_model")(data, model)

@@ -28,7 +28,10 @@ _START = np.ones(4)  # and its first weights
 
 
 def _data(count: int) -> dict[str, np.ndarray]:
-    """An example's first feature is its row. The labels follow no pattern that a batch could repeat."""
+    """Make examples.
+
+    An example's first feature is its row. The labels follow no pattern that a batch could repeat.
+    """
     rows = np.arange(count, dtype=float)
     labels = np.where(np.sin(rows**2) > 0, 1, -1)
     return {"image": np.column_stack([rows, rows + 100, -rows]), "label": labels}

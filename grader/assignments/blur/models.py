@@ -19,7 +19,10 @@ class _Distribution(NamedTuple):
     high: float
 
     def fits(self, w: np.ndarray) -> bool:
-        """No right draw is six standard errors off. Of so many normal draws, some are far out."""
+        """Whether the weights fit the distribution.
+
+        No right draw is six standard errors off. Of so many normal draws, some are far out.
+        """
         error = np.abs([w.mean() - self.mean, w.std() - self.deviation]).max()
         is_narrow = self.high - self.low < 10 * self.deviation
         has_tails = np.abs(w - self.mean).max() >= 2.05 * self.deviation

@@ -15,7 +15,7 @@ SATURATION = 6
 
 
 def reader(trial: Trial) -> Passed:
-    """Counts are above 255, so that a size takes more than one byte."""
+    """Judge `load_idx`. Counts are above 255, so that a size takes more than one byte."""
     for name, shape in (
         ("train-images-idx3-ubyte.gz", (258, 28, 28)),
         ("train-labels-idx1-ubyte.gz", (300,)),

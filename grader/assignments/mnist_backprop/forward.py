@@ -21,7 +21,7 @@ def outputs(trial: Trial) -> Passed:
 
 
 def error(trial: Trial) -> Passed:
-    """Each network gets two sets of targets, since one number may be right by chance."""
+    """Judge `error`. Each network gets two sets of targets, since one number may be right by chance."""
     cases = [
         replace(case, T=T)
         for case in trial.once(fresh_cases).values()

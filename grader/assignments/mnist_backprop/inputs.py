@@ -34,7 +34,7 @@ class Case:
 
 
 def fresh_cases(trial: Trial) -> dict[int, Case]:
-    """By their number of hidden layers. No two sizes are alike, so no wrong transpose fits."""
+    """Return a case for each number of hidden layers. No two sizes are alike, so no wrong transpose fits."""
     rng = trial.rng("cases")
     if trial.round:  # each size differs from all that the first round can have
         cases = {depth: _case(rng, [12, *[8, 2, 14][:depth], 10], 19) for depth in DEPTHS}

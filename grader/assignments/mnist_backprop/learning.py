@@ -27,7 +27,7 @@ def _move(answer: Any, start: list[np.ndarray], name: str) -> np.ndarray:
 
 
 def descent(trial: Trial) -> Passed:
-    """It is called twice, since a velocity kept from the first call would show in the second."""
+    """Judge `gradient_descent` on two calls, so that a velocity kept from the first one shows."""
     rng, cases = trial.rng(), trial.once(fresh_cases)
     for case in (cases[3], cases[1]):
         slopes = [rng.normal(size=W.shape).round(3) for W in case.weights]

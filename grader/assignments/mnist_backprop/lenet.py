@@ -28,7 +28,7 @@ def _anatomy(trial: Trial) -> graphs.Anatomy:
 
 @contextlib.contextmanager
 def _pooling_within_images() -> Iterator[None]:
-    """tfstyle lacks any other pooling. Elsewhere that is no mistake, but here it is."""
+    """Fail pooling across images or channels. Elsewhere it is `not_run`, since tfstyle lacks it."""
     try:
         yield
     except Unsupported as lack:
@@ -66,7 +66,7 @@ def _may_flatten_by_channel(found: graphs.Anatomy) -> bool:
 
 
 def first_weights(trial: Trial) -> Passed:
-    """Of the variables that it has: their shapes have a check of their own."""
+    """Judge the first values of whatever variables it has. Their shapes have a check of their own."""
     found = trial.once(_anatomy)
     if found.depth < 3:
         raise Failed(

@@ -8,7 +8,7 @@ from grader.authoring.probing import Code
 
 
 def rates(code: Code, steps: list[int]) -> list[Any]:
-    """A rate may come as a constant tensor."""
+    """Return the rate at each step. One may come as a constant tensor."""
     import tfstyle as tf
 
     with tf.Graph().as_default(), tf.Session() as session:

@@ -44,7 +44,7 @@ def layers(net: Net) -> Iterator[Difference]:
 
 
 def first_weights(net: Net) -> Iterator[Difference]:
-    """Of the layers that it has: their sizes have a check of their own."""
+    """Compare the fillers of whatever layers the net has. Their sizes have a check of their own."""
     weighted = [layer for layer in net.train if params_of(layer)]
     if len(weighted) < 3:
         yield Difference(net.train[-1].field, f"The net has {len(weighted)} layers with weights.")

@@ -20,7 +20,7 @@ _RATE_TOLERANCE = 1e-5  # a schedule that is one step ahead is off by 7.5e-5
 
 
 def schedule(trial: Trial) -> Passed:
-    """Step 0 comes again at the end, since a rate may depend on earlier calls."""
+    """Judge `learning_rate`. Step 0 comes again at the end, since a rate may depend on earlier calls."""
     steps = [0, 1, *(trial.rng().integers(500, 2500, 4) + np.arange(4) * 2500).tolist(), 0]
     expected = trial.reference.ask(lenet_probes.rates, steps)
     answers = as_items(trial.student.ask(lenet_probes.rates, steps), len(steps), "learning_rate")

@@ -18,7 +18,7 @@ def beats_part1(trial: Trial) -> Passed:
 
 
 def expect_to_beat_part1(trial: Trial, predictions: np.ndarray) -> Passed:
-    """On the same rows. It must pass Part 1's bar too, so that a weak Part 1 is no help."""
+    """Compare the two parts on the same rows. Part 2 must also pass the bar, so a weak Part 1 is no help."""
     held_out = PART2.view(trial).held_out
     passed = expect_accuracy(trial, predictions, held_out, "test", PART2.dataset, PART2.ceiling)
     try:
@@ -30,7 +30,7 @@ def expect_to_beat_part1(trial: Trial, predictions: np.ndarray) -> Passed:
 
 
 def expect_better(part2: np.ndarray, part1: np.ndarray) -> Passed:
-    """Each says which rows a part got right."""
+    """Pass if Part 2 got more rows right. Each array says which rows that part got right."""
     accuracy = float(part2.mean())
     found = f"Part 2 has {accuracy:.2%} and Part 1 has {part1.mean():.2%}, on {len(part2):,} held-out rows"
     lead, disputed = int(part2.sum()) - int(part1.sum()), np.count_nonzero(part2 != part1)

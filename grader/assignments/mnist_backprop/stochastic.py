@@ -22,7 +22,10 @@ def descent(trial: Trial) -> Passed:
 
 
 def _judge(trial: Trial) -> Passed:
-    """Each row has an input of its own, so a column of the weights moves once for each use of its row."""
+    """Work out from the weights which rows each update used.
+
+    Each row has an input of its own, so a column of the weights moves once for each use of its row.
+    """
     rng, count = trial.rng(), _ROWS
     start = [np.column_stack([rng.uniform(-0.8, 0.8, (4, count)).round(3), np.zeros((4, 281))])]
     case = Case(start, np.eye(count, count + 280), np.eye(4)[rng.integers(4, size=count)])
@@ -64,7 +67,10 @@ def _judge(trial: Trial) -> Passed:
 
 
 def _expect_uses(uses: np.ndarray, size: int, steps: int, setting: str) -> None:
-    """Any random choice will do, with replacement or without, in epochs or not."""
+    """Check how often each row was used.
+
+    Any random choice will do, with replacement or without, in epochs or not.
+    """
     used = np.flatnonzero(uses > 0.01 * uses.max())
     if not abs(uses.sum() / (size * steps) - 1) < 0.05:
         if steps == 1 and len(used) > size:

@@ -70,7 +70,7 @@ def normalised(trial: Trial) -> Passed:
 
 
 def _expect_exact_sums(trial: Trial) -> Passed:
-    """Many copies of one image have the same statistics as a few."""
+    """Check for rounding in large sums: many copies of one image have the same statistics as a few."""
     try:
         few, many = (
             as_array(trial.student.ask(probes.bright_level, count), "load_cifar10")
@@ -88,15 +88,15 @@ def _expect_exact_sums(trial: Trial) -> Passed:
 
 
 def same_statistics(trial: Trial) -> Passed:
-    """Whatever was done to the training split, right or wrong, must be done to the other two."""
+    """Check that the other splits are shifted and scaled as the training split is, rightly or not."""
     train, *others = trial.once(loaded)
-    line = _line(train)
-    if not line or matches(train.got, line[0].mean() * train.raw):
+    fit = _linear_fit(train)
+    if not fit or matches(train.got, fit[0].mean() * train.raw):
         message = (
             "The training split is not normalised, so there are no statistics to use for the other splits."
         )
         raise Failed(message, follows=trial.first_failed("data.normalised"), status="blocked")
-    slope, intercept = line
+    slope, intercept = fit
     for split in others:
         if matches(split.got, slope * split.raw + intercept, 2 * _LOOSELY):
             continue
@@ -110,7 +110,7 @@ def same_statistics(trial: Trial) -> Passed:
     return Passed()
 
 
-def _line(split: Split) -> tuple[np.ndarray, np.ndarray] | None:
+def _linear_fit(split: Split) -> tuple[np.ndarray, np.ndarray] | None:
     """Return a slope and an intercept, the same for all images, that turn the bytes into the answer."""
     for shared in (*combinations((1, 2, 3), 2), (1,), (2,), (3,), ()):
         axes = (0, *shared)

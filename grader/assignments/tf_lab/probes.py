@@ -182,7 +182,7 @@ def _one_epoch(
 
 
 def train_small_model(code: Code, colours: np.ndarray, labels: np.ndarray, rate: float) -> dict[str, Any]:
-    """A linear model of plain images' colours. The scores of pure red, green and blue are its weights."""
+    """Train a linear model of plain images' colours. The scores of red, green and blue are its weights."""
     import tfstyle as tf
 
     def model_fn(x: Any, params: Any) -> Any:

@@ -53,7 +53,7 @@ class Setup:
         return [self._named_by(field) if isinstance(field.value, str) else field for field in named]
 
     def _named_by(self, field: Field) -> Field:
-        """The path is one on the student's machine. The file whose path ends most like it is the one."""
+        """Return the net whose path ends most like the field's, which is a path on the student's machine."""
 
         def likeness(name: str) -> tuple[int, int, int]:
             ending = _shared_start(_parts(name)[::-1], _parts(str(field.value))[::-1])
@@ -77,13 +77,13 @@ def solver_files(files: Files) -> list[str]:
 
 
 def net_files(files: Files) -> list[str]:
-    """A net for deployment, which has neither data nor a loss, is left out."""
+    """Return the files that hold a net to train. One for deployment has neither data nor a loss."""
     solvers = set(solver_files(files))
     return [name for name in _having(_OF_A_TRAINING_NET, files) if name not in solvers]
 
 
 def _having(pattern: re.Pattern[bytes], files: Files) -> list[str]:
-    """This goes by the text, so that a malformed file is found too. The shortest name comes first."""
+    """Return the prototxt files that match, shortest name first. Malformed ones are found too."""
     without_backups = (name for name in files if not name.endswith("~"))
     texts = {name: _COMMENT.sub(b"", files[name][:MOST_BYTES]) for name in without_backups}
     found = [

@@ -84,7 +84,7 @@ class Graph:
 
 
 def _pooled(settings: Block, x: tf.Tensor) -> tf.Tensor:
-    """Caffe rounds the number of windows up, so the last one may hang over the edge."""
+    """Pool as Caffe does: it rounds the number of windows up, so the last may hang over the edge."""
     kernel, stride, pad = _window(settings, x, settings["global_pooling"])
     size = np.array(_sizes(x)[:2])
     counts = np.ceil((size + 2 * pad - kernel) / stride).astype(int) + 1
@@ -128,12 +128,12 @@ def _padded(x: tf.Tensor, before: np.ndarray, after: np.ndarray, value: float) -
 
 
 def _flattened(x: tf.Tensor) -> tf.Tensor:
-    """In Caffe's order, which is channel by channel."""
+    """Flatten in Caffe's order, which is channel by channel."""
     if len(_sizes(x)) == 1:
         return x
     return tf.reshape(tf.transpose(x, [0, 3, 1, 2]), [-1, math.prod(_sizes(x))])
 
 
 def _sizes(x: tf.Tensor) -> tuple[int, ...]:
-    """Of one example: its height, width and channels, or its length."""
+    """Return one example's height, width and channels, or its length."""
     return tuple(int(size) for size in x.shape[1:])

@@ -71,7 +71,10 @@ def _in_phase(file: Field, phase: str) -> list[Block]:
 
 
 def _path_to(last: Block, layers: list[Block]) -> list[Block]:
-    """Every layer here has one input besides the labels, so the layers behind a blob form a row."""
+    """Return the layers that lead to `last`.
+
+    Every layer here has one input besides the labels, so the layers behind a blob form a row.
+    """
     behind: dict[str, list[Block]] = {}  # for each blob; the labels have none
     for layer in layers:
         kind, bottoms, tops = layer.required("type"), layer["bottom"], layer["top"]
@@ -95,7 +98,10 @@ def _path_to(last: Block, layers: list[Block]) -> list[Block]:
 
 
 def _expect_own_weights(path: list[Block]) -> None:
-    """Caffe shares weights by their names, and between the phases by their layers' names."""
+    """Raise Lacking if two layers share weights.
+
+    Caffe shares weights by their names, and between the phases by their layers' names.
+    """
     layers = [layer for layer in path if params_of(layer)]
     for blocks in (layers, [param for layer in layers for param in layer["param"] if param["name"]]):
         first: dict[str, Block] = {}

@@ -20,6 +20,6 @@ def predictions(code: Code, contents: dict[str, np.ndarray], solver_file: str) -
 
 
 def _last_values(stem: str, *shape: int) -> np.ndarray:
-    """The header is not read: that is the students' task."""
+    """Return the values at the end of an IDX file. Reading its header is the students' task."""
     content = gzip.decompress(next(Path("dataset", "mnist").glob(f"{stem}-*")).read_bytes())
     return np.frombuffer(content, np.uint8)[-np.prod(shape) :].reshape(shape)
