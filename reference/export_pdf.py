@@ -2,7 +2,7 @@
 
     python reference/export_pdf.py reference/sparse_coding/sparse_coding.ipynb DATASET
 
-Needs nbconvert, ipykernel and weasyprint. The notebook itself is left without outputs.
+Needs `pip install ".[export-pdf]"`. The notebook itself is left without outputs.
 """
 
 import argparse

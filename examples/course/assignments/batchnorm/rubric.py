@@ -4,11 +4,12 @@ from grader.authoring import Rubric, gradients, signature, values
 
 
 def inputs(rng: np.random.Generator) -> dict[str, np.ndarray | float]:
-    """Sizes that differ, and nothing near 0 or 1, so that every mistake shows."""
+    """Sizes that vary and differ, and nothing near 0 or 1, so that every mistake shows."""
+    rows, features = rng.integers(7, 11), rng.integers(3, 7)
     return {
-        "x": rng.normal(2, 3, (7, 5)),
-        "gamma": rng.uniform(1.5, 2.5, 5),
-        "beta": rng.uniform(1.5, 2.5, 5),
+        "x": rng.normal(2, 3, (rows, features)),
+        "gamma": rng.uniform(1.5, 2.5, features),
+        "beta": rng.uniform(1.5, 2.5, features),
         "eps": rng.uniform(0.2, 0.5),
     }
 
