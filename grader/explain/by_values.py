@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
 
@@ -18,7 +19,7 @@ from grader.trial import Trial
 from grader.verdicts import Failed, Raised
 
 MOST_QUESTIONS = 12  # of one check
-_SEARCHED_QUESTIONS = 2
+_SEARCHED_QUESTIONS, _QUESTIONS_FOR_A_KNOWN_MISTAKE = 2, 3
 
 
 @dataclass
@@ -56,20 +57,20 @@ def compare(attempt: Attempt, student: Solver) -> Comparison:
 
 def known_mistake(comparison: Comparison, solver: Solver) -> str | None:
     """Return the message of a known mistake that gives the very same wrong answers."""
-    fitting: list[str] | None = None
-    for asked in list(comparison.wrong)[:3]:
-        try:
-            answers = solver.ask(reference.mistaken_answers, comparison.attempt.check.id, asked.plain)
-        except GraderError:
-            return None
-        fitting = [
-            message
-            for message, answer in answers.items()
-            if (fitting is None or message in fitting) and _agree(comparison, asked, answer)
-        ]
-        if not fitting:
-            return None
-    return fitting[0] if fitting else None
+    wrong = list(comparison.wrong)[:_QUESTIONS_FOR_A_KNOWN_MISTAKE]
+    with contextlib.suppress(GraderError):  # a recording may lack them
+        for number, message in _known_mistakes(comparison.attempt.check, solver):
+            answers = ((asked, solver.ask(reference.mistaken_answer, number, asked.plain)) for asked in wrong)
+            if all(_agree(comparison, asked, answer) for asked, answer in answers):
+                return message
+    return None
+
+
+def _known_mistakes(check: Check, solver: Solver) -> Iterator[tuple[int, str]]:
+    """Yield the number and the message of each mistake that is known for this check."""
+    for number, (patterns, message) in enumerate(solver.ask(reference.known_mistakes)):
+        if any(fnmatchcase(check.id, pattern) for pattern in patterns):
+            yield number, message
 
 
 def _agree(comparison: Comparison, asked: Asked, mistaken: Any) -> bool:
@@ -83,7 +84,7 @@ def _agree(comparison: Comparison, asked: Asked, mistaken: Any) -> bool:
 
 
 def search(
-    comparisons: Mapping[str, Comparison], examiner: Examiner, solver: Solver
+    comparisons: Mapping[str, Comparison], examiner: Examiner, solver: Solver, causes_are_known: bool
 ) -> dict[str, list[Finding]]:
     """Return the findings for each check. One search serves all, since they share questions and mistakes."""
     cases: dict[Asked, dict[str, Any]] = {}
@@ -98,10 +99,10 @@ def search(
                 "values": None,
             }
             cases.setdefault(asked, case)["wanted"] += comparison.looked_at[asked]
-        for asked in _worth_searching(comparison):
+        for asked in _worth_searching(comparison, causes_are_known):
             cases[asked]["values"] = _inner_values(solver, asked)
     questions, findings = list(cases), {id: list[Finding]() for id in comparisons}
-    reply = examiner.ask(probes.search, list(cases.values()), examiner.seconds_left())
+    reply = examiner.ask(probes.search, list(cases.values()), causes_are_known, examiner.seconds_left())
     examiner.changed()
     for reported in reply:
         mended = {(questions[index], tuple(path)) for index, path in reported["mended"]}
@@ -113,12 +114,13 @@ def search(
     return findings
 
 
-def _worth_searching(comparison: Comparison) -> Iterator[Asked]:
-    """The first wrong questions, and the first for each other way of being wrong."""
+def _worth_searching(comparison: Comparison, is_cause_known: bool) -> Iterator[Asked]:
+    """Yield the first question for each way of being wrong. A second one may show a second mistake."""
+    always = 1 if is_cause_known else _SEARCHED_QUESTIONS
     ways = set()
     for index, (asked, paths) in enumerate(comparison.wrong.items()):
         way = (paths, getattr(comparison.got[asked], "where", None))
-        if index < _SEARCHED_QUESTIONS or way not in ways:
+        if index < always or way not in ways:
             yield asked
         ways.add(way)
 
@@ -134,4 +136,5 @@ def record(trial: Trial, check: Check) -> None:
     for asked in list(Rehearsal(trial, check, trial.submitted).shared)[:MOST_QUESTIONS]:
         _inner_values(trial.solution, asked)
         with contextlib.suppress(GraderError):
-            trial.solution.ask(reference.mistaken_answers, check.id, asked.plain)
+            for number, _ in _known_mistakes(check, trial.solution):
+                trial.solution.ask(reference.mistaken_answer, number, asked.plain)

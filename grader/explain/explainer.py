@@ -118,7 +118,7 @@ def _search(
     reference = next(iter(attempts.values())).trial.solution
     if comparisons:
         known |= {id: by_values.known_mistake(each, reference) for id, each in comparisons.items()}
-        findings |= by_values.search(comparisons, examiner, reference)
+        findings |= by_values.search(comparisons, examiner, reference, causes_are_known=all(known.values()))
     others = [attempt for id, attempt in attempts.items() if id not in comparisons]
     for id, finding in by_verdicts.search(others, passed, examiner):
         findings[id] = [finding]

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -71,6 +72,10 @@ class _NewQuestion(BaseException):
     """A check has left the way that it takes with right answers."""
 
 
+# Which parts of its answers each check looks at. Most checks look at the same ones for every submission.
+_looked_at: WeakKeyDictionary[Check, dict[tuple[Any, ...], bool]] = WeakKeyDictionary()
+
+
 class Rehearsal:
     """`shared` are the questions that the check puts to both the reference and the student."""
 
@@ -104,6 +109,14 @@ class Rehearsal:
 
     def looks_at(self, probe: Callable[..., Any], path: Path) -> bool:
         """Whether the check notices when this part of the probe's answers is spoilt."""
+        if self._own or self._failed_at:  # then it may depend on this student's answers
+            return self._notices(probe, path)
+        remembered = _looked_at.setdefault(self._check, {})
+        if (key := (self._trial.stand_ins, probe, path)) not in remembered:
+            remembered[key] = self._notices(probe, path)
+        return remembered[key]
+
+    def _notices(self, probe: Callable[..., Any], path: Path) -> bool:
         used: set[Asked] = set()
 
         def spoilt(asked: Asked) -> Any:

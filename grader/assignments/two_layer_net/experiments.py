@@ -61,17 +61,22 @@ def expect_decay_honoured(train: Train) -> Passed:
     )
 
 
+def expect_batch_of(size: int, train: Train) -> Passed:
+    single = Settings("own input", count=61, batch_size=size)
+    run = _showing_rows(train, single)
+    # If one step was asked for and more were taken, that is the step count's mistake.
+    steps = max(run.losses_recorded or 1, 1)
+    if steps > 1 and size < run.rows_used <= steps * size:
+        return Passed()
+    if _batch_has(size, run) or any(_batch_has(size, other) for other in _on_more_rows(train, single)):
+        return Passed()
+    whole = "Every step uses the whole training set." if run.rows_used == single.count else None
+    raise Failed(f"With batch_size={size}, one step used {run.rows_used} different rows.", whole)
+
+
 def expect_batch_size_honoured(train: Train) -> Passed:
     for size in (3, 6):
-        single = Settings("own input", count=61, batch_size=size)
-        run = _showing_rows(train, single)
-        # If one step was asked for and more were taken, that is the step count's mistake.
-        steps = max(run.losses_recorded or 1, 1)
-        if steps > 1 and size < run.rows_used <= steps * size:
-            continue
-        if not any(_batch_has(size, attempt) for attempt in _on_more_rows(train, single)):
-            whole = "Every step uses the whole training set." if run.rows_used == single.count else None
-            raise Failed(f"With batch_size={size}, one step used {run.rows_used} different rows.", whole)
+        expect_batch_of(size, train)
     if (run := train(Settings("own input", count=61, batch_size=3, steps=5))).rows_used <= 3:
         message = f"Five steps with batch_size=3 used only {run.rows_used} of 61 rows."
         raise Failed(message, "Every step uses the same batch." if run.losses_recorded == 5 else None)
@@ -211,7 +216,7 @@ def _moves_at_rate_zero(train: Train, settings: Settings) -> str | None:
 
 def _on_more_rows(train: Train, settings: Settings) -> Iterator[Run]:
     """Sampling with replacement may draw a row twice; with more rows it will not do so every time."""
-    return (train(replace(settings, count=count)) for count in (settings.count, 100, 150, 300, 600))
+    return (train(replace(settings, count=count)) for count in (100, 150, 300, 600))
 
 
 def _batch_has(size: int, run: Run) -> bool:

@@ -186,12 +186,11 @@ def he_initialisation(trial: Trial) -> Passed:
 def leaky_relu(trial: Trial) -> Passed:
     case = trial.once(fresh_cases)[0]
     leaky: dict[str, Any] = {"activation": "leaky_relu"}
-    expected = case.scores(trial.reference, **leaky)
-    expected_gradients = case.loss(trial.reference, **leaky)[1]
-    W2 = case.params["W2"]
-    # Here the leak of one unit decides every row's class.
-    decisive = case.with_params(W2=np.vstack([-1e4 * np.eye(W2.shape[1])[case.y[0]], W2[1:]]))
+    right_answers = trial.reference.when_needed(
+        lambda: (case.scores(trial.reference, **leaky), case.gradients(trial.reference, **leaky))
+    )
     expect_keyword(trial, probes.NET, "activation")
+    expected, expected_gradients = right_answers()
     plain = case.scores(trial.student)
     if matches(got := case.scores(trial.student, **leaky), plain):
         if matches(case.gradient(trial.student, "b1", **leaky), case.gradient(trial.student, "b1")):
@@ -207,6 +206,9 @@ def leaky_relu(trial: Trial) -> Passed:
                 got[:, ALWAYS_OFF], gradient[:, ALWAYS_OFF], "dW1 of a unit that is off", tolerance=0.01
             )
     if not trial.first_failed("predict"):
+        # Here the leak of one unit decides every row's class.
+        W2 = case.params["W2"]
+        decisive = case.with_params(W2=np.vstack([-1e4 * np.eye(W2.shape[1])[case.y[0]], W2[1:]]))
         labels = trial.student.ask(probes.predict, decisive.params, case.X, **leaky)
         if not matches(as_array(labels, "predict"), decisive.scores(trial.student, **leaky).argmax(axis=1)):
             raise Failed(

@@ -1,6 +1,7 @@
 """Judges the scores and the predictions."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -46,12 +47,14 @@ def predictions(trial: Trial) -> Passed:
     one_row = replace(cases[0], X=cases[0].X[:1])
     own = own_scores(trial, cases)
     for index, case in enumerate((*cases, one_row)):
-        right_scores = case.scores(trial.reference)
+        right_scores = trial.reference.when_needed(partial(case.scores, trial.reference))
         expected = trial.reference.ask(probes.predict, case.params, case.X)
         got = as_array(trial.student.ask(probes.predict, case.params, case.X), "predict")
         if got.shape != expected.shape:
             raise mismatch(got, expected, "predict", Clues(case.sizes))
-        if case is not one_row and not (_are_best(got, right_scores) or (own and _are_best(got, own[index]))):
+        if case is one_row or np.array_equal(got, expected):
+            continue
+        if not (_are_best(got, right_scores()) or (own and _are_best(got, own[index]))):
             wrong = np.count_nonzero(got != expected)
             raise Failed(f"predict: {wrong} of {len(got)} rows did not get the class with the highest score.")
     return Passed()

@@ -49,6 +49,14 @@ class Trace:
         is_complete = self.calls == len(self.batches) == _STEPS
         return is_complete and all(_is_a_schedule(self.rates(name)) for name in self.moves)
 
+    @property
+    def shows_right_batches(self) -> bool:
+        """Whether each batch had the size asked for, and the first and the last row were both used."""
+        used = np.concatenate(self.batches)
+        are_rows = np.array_equal(used, used.round())  # unless the inputs were changed on their way
+        sizes = {len(batch) for batch in self.batches}
+        return are_rows and sizes == {_BATCH} and used.min() == 0 and used.max() == _ROWS - 1
+
 
 def _is_a_schedule(rates: np.ndarray) -> bool:
     """An epoch may have a short last batch, and may be counted at any of its steps."""

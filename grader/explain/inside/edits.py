@@ -43,6 +43,7 @@ class Edit:
     def apply(self) -> None:
         for change in self.changes:
             change.slot.put(change.new)
+            change.step.forget_tree()
         for function in self._functions:
             function.use(function.compiled())
 

@@ -4,6 +4,7 @@ import ast
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from grader.closeness import matches
 from grader.explain.inside.dataflow import direct_feeders, feeders
 from grader.explain.inside.functions import Function
+from grader.explain.inside.known_values import KnownValues
 from grader.explain.inside.parts import Path, part_at, parts_of, right_parts
 from grader.explain.inside.runs import MOMENTS_KEPT, Moment, Question, Run, Runner, small_copy
 from grader.explain.inside.steps import Step
@@ -34,6 +36,15 @@ class Case:
         probe, arguments, _ = self.question
         return probe, *(argument for argument in arguments if isinstance(argument, str) or callable(argument))
 
+    @cached_property
+    def arguments(self) -> list[np.ndarray]:
+        return [part for _, part in parts_of(self.question[1:])]
+
+    @cached_property
+    def known_values(self) -> KnownValues:
+        inner = map(np.asarray, self.inner_values or ())
+        return KnownValues([*self.expected.values(), *inner, *self.arguments])
+
 
 class Evidence:
     def __init__(self, runner: Runner, case: Case, deadline: float) -> None:
@@ -43,12 +54,7 @@ class Evidence:
         # What is not there at all has no line, and the check's message says so.
         self._present = [path for path in case.expected if part_at(self.seen.answer, path) is not None]
         self.missing = frozenset(p for p in case.wanted - self.right if self.seen.error or p in self._present)
-        self.values: dict[int, list[np.ndarray]] = defaultdict(list)  # the reference's, by their size
-        self.arguments = [part for _, part in parts_of(case.question[1:])]
-        self.sizes = {1, *(size for array in self.arguments for size in array.shape if size)}
-        for value in (*case.expected.values(), *map(np.asarray, case.inner_values or ()), *self.arguments):
-            if not any(matches(value, other, 1e-9) for other in self.values[value.size]):
-                self.values[value.size].append(value)
+        self.sizes = {1, *(size for array in case.arguments for size in array.shape if size)}
         self.known = {moment for moment, value in self.seen.values.items() if self.is_known(value)}
         right_helpers = self._helpers_that_are_right()
         self.seen.leave_out(lambda function: function in right_helpers or function.name in case.trusted)
@@ -76,18 +82,18 @@ class Evidence:
 
     def gain(self, run: Run) -> frozenset[Path]:
         """Return the parts that became right, unless another became wrong or none of them matters."""
-        right = right_parts(run.answer, self.case.expected)
-        if not (self.right <= right and right & self.missing):
+        expected = self.case.expected
+        if not (mended := right_parts(run.answer, {path: expected[path] for path in self.missing})):
+            return frozenset()
+        right = mended | right_parts(run.answer, {p: expected[p] for p in expected.keys() - self.missing})
+        if not self.right <= right:
             return frozenset()
         has_lost_a_part = any(part_at(run.answer, path) is None for path in self._present)
         return frozenset() if has_lost_a_part else right - self.right
 
     def is_known(self, value: np.ndarray | None) -> bool:
         """Whether the reference has this value too, perhaps in another shape."""
-        if value is None or not value.size:
-            return False
-        forms = (value.ravel(), value.T.ravel()) if value.ndim > 1 else (value.ravel(),)
-        return any(matches(form, other.ravel()) for other in self.values[value.size] for form in forms)
+        return self.case.known_values.include(value)
 
     def gave_known_values(self, step: Step) -> bool:
         counts = range(min(self.seen.counts[step], MOMENTS_KEPT))
@@ -99,15 +105,12 @@ class Evidence:
         Code may divide by a size, or change the sign, at another step than the reference does.
         """
         factors = [sign * size**power for size in self.sizes for power in (1, -1) for sign in (1.0, -1.0)]
+        known = self.case.known_values
         return {
             step
             for (step, _), value in takewhile(lambda entry: entry[0] != moment, self.seen.values.items())
             if step.computes and not (step.makes_room or step.ends_loop)
-            if (
-                step in self.seen.objects
-                if value is None
-                else not any(self.is_known(f * value) for f in factors)
-            )
+            if (step in self.seen.objects if value is None else not known.include(value, factors))
         }
 
     def is_cleared(self, step: Step) -> bool:
@@ -128,5 +131,5 @@ class Evidence:
 
     def holds(self, value: np.ndarray) -> bool:
         """Whether the code was given this value, or computed it itself."""
-        own = (*self.arguments, *(other for other in self.seen.values.values() if other is not None))
+        own = (*self.case.arguments, *(other for other in self.seen.values.values() if other is not None))
         return any(other.size == value.size and matches(other.ravel(), value.ravel()) for other in own)

@@ -63,12 +63,13 @@ class Function:
 
     def parsed(self, source: str) -> ast.FunctionDef:
         is_indented = source[:1].isspace()
-        header = "if True:\n" if is_indented else ""
-        statement: Any = ast.parse(repair.as_bytes([header + source])).body[0]
+        header = ["if True:"] if is_indented else []
+        blank_lines = [""] * (self._original.co_firstlineno - 1 - len(header))  # to keep the lines' numbers
+        statement: Any = ast.parse(repair.as_bytes([*blank_lines, *header, source])).body[0]
         tree = statement.body[0] if is_indented else statement
         if not isinstance(tree, ast.FunctionDef):
             raise SyntaxError("this is not the source of a function")
-        return ast.increment_lineno(tree, self._original.co_firstlineno - 1 - is_indented)
+        return tree
 
     def compiled(self, tree: ast.FunctionDef | None = None) -> CodeType:
         """Compile the tree inside another function, which supplies the original's free variables."""

@@ -1,14 +1,15 @@
 """Finds the step at which one of the reference's values, lent in place of its own, mends the answer."""
 
 import ast
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grader.closeness import common_factor, is_near, matches
+from grader.closeness import common_factor, is_near
 from grader.explain.inside.evidence import Evidence
-from grader.explain.inside.parts import Path, part_at
+from grader.explain.inside.parts import Path, is_right, part_at
 from grader.explain.inside.runs import MOMENTS_KEPT, Moment, Run
 from grader.explain.inside.steps import Step
 
@@ -79,7 +80,7 @@ def _loan_to(evidence: Evidence, moment: Moment) -> Loan | None:
             loan = Loan(moment, scaled, evidence.gain(evidence.run({moment: scaled})), is_scaled=True)
         if _worth(loan) > _worth(best):
             best = loan
-        if (loan.gain >= evidence.missing and not loan.is_scaled) or evidence.seconds_left() < 0:
+        if (loan.gain and not loan.is_scaled) or evidence.seconds_left() < 0:
             break
     return best
 
@@ -90,16 +91,12 @@ def _worth(loan: Loan | None) -> tuple[int, bool]:
 
 def _candidates(evidence: Evidence, moment: Moment) -> Iterator[np.ndarray]:
     """The reference's values of the step's shape. If a shape may be the mistake, then others too."""
-    every_value = [value for values in evidence.values.values() for value in values]
+    every_value = evidence.case.known_values
     if (own := evidence.seen.values.get(moment)) is None:
         yield from () if moment in evidence.seen.values else every_value
         return
-    for value in evidence.values[own.size]:
-        for form in (value, value.T) if value.ndim == 2 else (value,):
-            is_same_kind = own.ndim or (form.dtype.kind == "f") == (own.dtype.kind == "f")
-            fits = is_same_kind and form.squeeze().shape == own.squeeze().shape
-            if fits and not matches(form.ravel(), own.ravel()):
-                yield form.reshape(own.shape)
+    alike = _in_shape_of(own, every_value.of_size(own.size))
+    yield from sorted(alike, key=lambda value: _unlikeness(value, own))
     if evidence.seen.error and own.ndim and not evidence.is_known(own):
         yield from (value for value in every_value if value.ndim and value.shape != own.shape)
     for path in () if evidence.seen.error else evidence.missing:
@@ -107,6 +104,27 @@ def _candidates(evidence: Evidence, moment: Moment) -> Iterator[np.ndarray]:
         got = part_at(evidence.seen.answer, path)
         if own.shape == getattr(got, "shape", ()) != expected.shape:
             yield expected
+
+
+def _in_shape_of(own: np.ndarray, values: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield the values, and their transposes, that could take the place of `own` and differ from it."""
+    for value in values:
+        for form in (value, value.T) if value.ndim == 2 else (value,):
+            is_same_kind = own.ndim or (form.dtype.kind == "f") == (own.dtype.kind == "f")
+            if is_same_kind and form.squeeze().shape == own.squeeze().shape:
+                reshaped = form.reshape(own.shape)
+                if not is_right(own, reshaped.astype(float)):
+                    yield reshaped
+
+
+def _unlikeness(value: np.ndarray, own: np.ndarray) -> float:
+    """Return a low number for a value that is likely to be the one meant. A factor changes no angle."""
+    value, own = value.astype(float), own.astype(float)
+    if own.size == 1:
+        distance = abs(value.item() - own.item())
+    else:
+        distance = 1 - abs(np.vdot(value, own)) / np.sqrt(np.vdot(value, value) * np.vdot(own, own))
+    return distance if math.isfinite(distance) else math.inf
 
 
 def _factor_of_answer(evidence: Evidence, run: Run) -> float | None:

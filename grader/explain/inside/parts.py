@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from grader.closeness import wrong_entries
+from grader.closeness import TOLERANCE, wrong_entries
 from grader.sandbox import tables
 from grader.sandbox.tensors import from_torch, is_torch_tensor
 
 Path = tuple[int | str, ...]
 
+_NO_ERROR = 1e-9
+
 
 def as_numbers(value: Any) -> np.ndarray | None:
     """Return an array, number, tensor, table or list of numbers as an array; anything else as None."""
+    if type(value) is np.ndarray:
+        return value if value.dtype.kind in "biuf" else None
     if is_torch_tensor(value):
         value = from_torch(value)
     elif tables.kind_of(value):
@@ -41,7 +45,7 @@ def parts_of(answer: Any, path: Path = ()) -> Iterator[tuple[Path, np.ndarray]]:
 def part_at(answer: Any, path: Path) -> np.ndarray | None:
     try:
         for key in path:
-            if isinstance(answer, Mapping):
+            if isinstance(answer, Mapping) and not (isinstance(key, str) and key in answer):
                 answer = {str(name): item for name, item in answer.items()}
             answer = answer[key]
         return as_numbers(np.asarray(answer) if isinstance(answer, list | tuple) else answer)
@@ -52,7 +56,20 @@ def part_at(answer: Any, path: Path) -> np.ndarray | None:
 def is_right(got: np.ndarray | None, expected: np.ndarray) -> bool:
     if got is not None and expected.ndim == 0 and got.size == 1:
         got = got.reshape(())
-    return got is not None and got.shape == expected.shape and not wrong_entries(got, expected).any()
+    if got is None or got.shape != expected.shape:
+        return False
+    # A search compares thousands of answers, and nearly all are exactly right or far off.
+    error = np.abs(np.subtract(got, expected, dtype=float)).max(initial=0)
+    if error <= _NO_ERROR:
+        return True
+    if error > largest_error_allowed(float(np.abs(expected).max())):
+        return False
+    return not wrong_entries(got, expected).any()
+
+
+def largest_error_allowed(largest_entry: float) -> float:
+    """Return a bound: an array that is further off than this, in any entry, is surely wrong."""
+    return TOLERANCE * largest_entry + _NO_ERROR
 
 
 def right_parts(answer: Any, expected: Mapping[Path, np.ndarray]) -> frozenset[Path]:

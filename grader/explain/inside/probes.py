@@ -45,7 +45,9 @@ def answer(code: Code, question: Question, edit: int | None = None) -> Any:
             return put(code, question)
 
 
-def search(code: Code, cases: list[dict[str, Any]], seconds: float) -> list[dict[str, Any]]:
+def search(
+    code: Code, cases: list[dict[str, Any]], causes_are_known: bool, seconds: float
+) -> list[dict[str, Any]]:
     """Find the mistakes that spoil these questions. Each finding says which parts of which it mends."""
     given = [
         Case(
@@ -64,7 +66,7 @@ def search(code: Code, cases: list[dict[str, Any]], seconds: float) -> list[dict
             "is proven": finding.is_proven,
             "mended": [(given.index(case), path) for case, path in finding.mended],
         }
-        for finding in Search(_state(code).runner, given).run(seconds)
+        for finding in Search(_state(code).runner, given, causes_are_known).run(seconds)
     ]
 
 

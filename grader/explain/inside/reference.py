@@ -2,7 +2,6 @@
 
 import ast
 from collections import Counter
-from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
@@ -29,11 +28,14 @@ def inner_values(code: Code, question: Question) -> list[np.ndarray]:
     found: dict[Any, np.ndarray] = {}
     counts: Counter[int] = Counter()
     waiting: list[Any] = []
+    room = _MOST_NUMBERS
 
     def keep(value: Any) -> None:
+        nonlocal room
         array = small_copy(value)
-        if array is not None and array.size + sum(kept.size for kept in found.values()) <= _MOST_NUMBERS:
-            found.setdefault((array.shape, array.tobytes()), array)
+        if array is not None and array.size <= room and (key := (array.shape, array.tobytes())) not in found:
+            found[key] = array
+            room -= array.size
 
     def watch(number: int, value: Any) -> Any:
         counts[number] += 1
@@ -52,21 +54,22 @@ def inner_values(code: Code, question: Question) -> list[np.ndarray]:
     return [found[key] for key in sorted(found)]
 
 
-def mistaken_answers(code: Code, check: str, question: Question) -> dict[str, Any]:
-    """Return the message of each mistake that is known for this check, with its answer or exception."""
-    mistakes = [m for m in _known(code.folder) if any(fnmatchcase(check, pattern) for pattern in m.checks)]
-    functions = _functions(code, question) if mistakes else []
-    answers = {}
-    for mistake in mistakes:
-        codes = [(f, _with_mistake(f, mistake)) for f in functions if mistake.applied(f.source) != f.source]
-        try:
-            with running_instead(codes), np.errstate(all="ignore"):
-                answers[mistake.message] = put(code, question)
-        except Exception as error:
-            # Only one that speaks of sizes tells a mistake from others, and is sure to show no source.
-            if isinstance(error, ValueError | IndexError):
-                answers[mistake.message] = f"{type(error).__name__}: {error}"
-    return answers
+def known_mistakes(code: Code) -> list[tuple[tuple[str, ...], str]]:
+    """Return the patterns for each known mistake's checks, and its message."""
+    return [(mistake.checks, mistake.message) for mistake in _known(code.folder)]
+
+
+def mistaken_answer(code: Code, number: int, question: Question) -> Any:
+    """Return what the reference answers, or raises, with this known mistake in it."""
+    mistake, functions = _known(code.folder)[number], _functions(code, question)
+    codes = [(f, _with_mistake(f, mistake)) for f in functions if mistake.applied(f.source) != f.source]
+    try:
+        with running_instead(codes), np.errstate(all="ignore"):
+            return put(code, question)
+    except (ValueError, IndexError) as error:
+        return f"{type(error).__name__}: {error}"
+    except Exception:
+        return None  # only one that speaks of sizes tells a mistake from others, and is sure to show no source
 
 
 def _functions(code: Code, question: Question) -> list[Function]:

@@ -28,12 +28,14 @@ class Finding:
     lines: set[tuple[str, int]]
     cause: str | None
     mended: set[tuple[Case, Path]] = field(default_factory=set)
-    is_proven: bool = False  # by an edit
+    is_proven: bool = False  # by an edit, or by a known mistake
 
 
 class Search:
-    def __init__(self, runner: Runner, cases: Sequence[Case]) -> None:
-        self._runner, self._cases = runner, cases
+    """If `causes_are_known`, the answers are those of known mistakes, and only their lines are wanted."""
+
+    def __init__(self, runner: Runner, cases: Sequence[Case], causes_are_known: bool) -> None:
+        self._runner, self._cases, self._causes_are_known = runner, cases, causes_are_known
         self._searched = [case for case in cases if case.inner_values is not None]
         self._findings: list[Finding] = []
         self._beyond_edits: set[Step | None] = set()
@@ -76,6 +78,9 @@ class Search:
         if not evidence.missing or isinstance(error, TooSlow) or (error and not evidence.case.raised):
             return False
         loan = best_loan(evidence)
+        if self._causes_are_known and loan and _shows_the_only_line(evidence, loan):
+            self._note([loan.step.place], None, {(evidence.case, path) for path in loan.gain}).is_proven = True
+            return False
         step = loan.step if loan else evidence.seen.raised_at
         confirms = partial(holds_elsewhere, evidence, cases=self._cases, right_now=self._right_now)
         if step not in self._beyond_edits and (cure := find_cure(evidence, step, loan, confirms)):
@@ -107,19 +112,13 @@ class Search:
         if seen.error and seen.raised_at and is_wrong_where_raised(seen.error):
             self._note([seen.raised_at.place], None, mended)
             return
-        before = evidence.doubtful_before(loan.moment if loan else None)
-        doubtful = list(before.intersection(evidence.suspects(step)))
-        if not (step.ends_loop or step.makes_room):
-            doubtful.append(step)
-        got = seen.values.get(loan.moment) if loan else None
-        if loan and got is not None and step in doubtful and is_nearly(got, loan.value, evidence.sizes):
-            doubtful = [step]  # what it is made from must be right
+        doubtful = _doubtful_steps(evidence, step, loan)
         lines = {other.place for other in doubtful}
         is_one_function = len({other.function for other in doubtful}) == 1
         if not 0 < len(lines) <= (_MOST_SUSPECTS if is_one_function and not seen.error else 2):
             return
         cause = (
-            describe(step, got, loan.value)
+            describe(step, seen.values.get(loan.moment), loan.value)
             if loan and step is not seen.raised_at
             else describe_exception(step)
         )
@@ -138,3 +137,22 @@ class Search:
                 return finding
         self._findings.append(Finding(lines, cause, mended))
         return self._findings[-1]
+
+
+def _doubtful_steps(evidence: Evidence, step: Step, loan: Loan | None) -> list[Step]:
+    """Return the step, and those that feed it with values which are not known to be right."""
+    before = evidence.doubtful_before(loan.moment if loan else None)
+    feeding = list(before.intersection(evidence.suspects(step)))
+    if step.ends_loop or step.makes_room:
+        return feeding
+    got = evidence.seen.values.get(loan.moment) if loan else None
+    if loan and got is not None and is_nearly(got, loan.value, evidence.sizes):
+        return [step]  # what it is made from must be right
+    return [*feeding, step]
+
+
+def _shows_the_only_line(evidence: Evidence, loan: Loan) -> bool:
+    """Whether the loan mends the whole answer, at the first line that is in doubt."""
+    if evidence.seen.error or not loan.gain >= evidence.missing:
+        return False
+    return {step.place for step in _doubtful_steps(evidence, loan.step, loan)} == {loan.step.place}

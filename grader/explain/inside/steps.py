@@ -41,11 +41,11 @@ class Step:
     def roots(self) -> list[Slot]:
         return [*([self.value] if self.value else []), *self.indices]
 
-    @property
-    def expressions(self) -> Iterator[Slot]:
-        return (slot for root in self.roots for slot in expressions_under(root))
+    @cached_property
+    def expressions(self) -> list[Slot]:
+        return [slot for root in self.roots for slot in expressions_under(root)]
 
-    @property
+    @cached_property
     def reads(self) -> set[Variable]:
         found = {variable for root in self.roots for variable in _variables_in(root.node)}
         return found | self.writes if self.in_place else found
@@ -54,7 +54,7 @@ class Step:
     def calls(self) -> set[str]:
         return {called_name(slot.node) for slot in self.expressions if isinstance(slot.node, ast.Call)}
 
-    @property
+    @cached_property
     def computes(self) -> bool:
         """Whether it does more than give a new name to something that exists."""
         return self.in_place or any(_computes(root.node) for root in self.roots)
@@ -71,6 +71,11 @@ class Step:
     @property
     def loop(self) -> "Step | None":
         return next((outer for outer in self.within if outer.is_loop), None)
+
+    def forget_tree(self) -> None:
+        """Drop what has been read off the step's tree, which an edit has changed."""
+        for name in ("expressions", "reads", "calls", "computes"):
+            vars(self).pop(name, None)
 
 
 def _computes(node: ast.AST) -> bool:
