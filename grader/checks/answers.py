@@ -44,9 +44,12 @@ def as_number(value: Any, name: str) -> float:
 
 def as_items(value: Any, count: int, name: str) -> list[Any]:
     """The items of a tuple or list of this length."""
-    if not isinstance(value, list | tuple) or len(value) != count:
-        raise wrong_kind(value, name, f"a sequence of {count} items")
-    return list(value)
+    if isinstance(value, list | tuple) and len(value) == count:
+        return list(value)
+    failure = wrong_kind(value, name, f"a sequence of {count} items")
+    if isinstance(value, tuple):
+        failure.diagnosis = f"The code returns too {'many' if len(value) > count else 'few'} values."
+    raise failure
 
 
 def as_dict(value: Any, keys: Sequence[str], name: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,6 +36,12 @@ def explain_shape(got: Shape, shape: Shape) -> str:
     return f"This layer gets {shape[0]:,} numbers for each example, not {got[0]:,}."
 
 
+@dataclass(frozen=True)
+class _Fault:
+    text: str
+    is_an_extra_step: bool = False  # then it belongs to the last right step's layer, not to the next step's
+
+
 class Comparison:
     """A graph beside the reference's. `handed` tells if it was given the variables that `names` names."""
 
@@ -54,50 +61,51 @@ class Comparison:
             extra = self.own and f"The last layer's output is right, but {_a(self.own[0])} follows it."
             return f"{extra} Remove that step." if extra else None
         fault = self._fault(error)
-        layer = self._layer(self.done + (not fault.startswith("after")))
-        return f"{f'Layer {layer}' if layer else 'Before the first layer'}: {fault}"
+        layer = self._layer(self.done if fault.is_an_extra_step else self.done + 1)
+        return f"{f'Layer {layer}' if layer else 'Before the first layer'}: {fault.text}"
 
-    def _fault(self, error: str | None) -> str:
+    def _fault(self, error: str | None) -> _Fault:
         wanted, before = self.right[0], self._label(self.done)
         idle = [r for r in self.right if any(not s.needed and _same(s, r) for s in self.steps)]
         if wanted in idle:
             verb = "is" if len(idle) == 1 else "are"
             how = "the next step gets" if self.own else "the network returns"
-            return f"its {' and '.join(step.kind for step in idle)} {verb} never used: {how} {before}."
+            kinds = " and ".join(step.kind for step in idle)
+            return _Fault(f"its {kinds} {verb} never used: {how} {before}.")
         if wanted.kind == "bias" and any(self.steps[index].kind == "addition" for index in self.same):
-            return f"the value that is added as its bias{self._named(wanted)} is not a trainable variable."
+            bias = f"its bias{self._named(wanted)}"
+            return _Fault(f"the value that is added as {bias} is not a trainable variable.")
+        if not self.own and error:
+            return _Fault(self._attempt(error))
         if not self.own:
-            return (
-                self._attempt(error)
-                if error
-                else f"{self._left_out(self.right)}: the network returns {before}."
-            )
+            return _Fault(f"{self._left_out(self.right)}: the network returns {before}.")
         taken = self.own[0]
         if taken.kind == wanted.kind:
-            return self._difference(taken, wanted)
+            return _Fault(self._difference(taken, wanted))
         if _reorders(taken, self.way[self.done]):
-            return f"{_a(taken)} changes the order of the numbers of {before}. Keep their order."
+            return _Fault(f"{_a(taken)} changes the order of the numbers of {before}. Keep their order.")
         if taken.type not in WORDS:  # it may be part of another way to write the right step
             tried = ", ".join(step.kind for step in self.own[:3])
-            return (
+            return _Fault(
                 f"everything is right up to {before}, "
                 f"but the next steps ({tried}) do not compute its {wanted.kind}."
             )
         return self._misplaced(taken, wanted, whole=not error)
 
-    def _misplaced(self, taken: Step, wanted: Step, whole: bool) -> str:
+    def _misplaced(self, taken: Step, wanted: Step, whole: bool) -> _Fault:
         own, right = (Counter(step.kind for step in steps) for steps in (self.own, self.right))
         extra, lacking, before = own - right, right - own, self._label(self.done)
         comes = f"after {before}, the next step is {_a(taken)}{self._named(taken)}"
         if taken.kind in extra:
             replaced = [s for s in (self.right if whole else [wanted]) if s.kind in lacking]
             if replaced and (taken.variables or not replaced[0].is_layer):
-                return f"{comes}. It should be {_a(replaced[0])}."
-            return f"{comes}, which should not be there. Remove it."
+                return _Fault(f"{comes}. It should be {_a(replaced[0])}.", is_an_extra_step=True)
+            return _Fault(f"{comes}, which should not be there. Remove it.", is_an_extra_step=True)
         if wanted.kind in lacking:
             skipped = self.right[: [step.kind for step in self.right].index(taken.kind)]
-            return f"{self._left_out(skipped)}."
-        return f"its {self._term(wanted)} comes after the {self._term(taken)}, but should come before it."
+            return _Fault(f"{self._left_out(skipped)}.")
+        late, early = self._term(wanted), self._term(taken)
+        return _Fault(f"its {late} comes after the {early}, but should come before it.")
 
     def _difference(self, taken: Step, wanted: Step) -> str:
         """Between two steps of one kind that are fed the same numbers."""

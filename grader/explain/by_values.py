@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
@@ -11,7 +11,7 @@ from grader.attempts import Attempt
 from grader.errors import GraderError
 from grader.explain.examiner import Examiner, Finding
 from grader.explain.inside import probes, reference
-from grader.explain.inside.parts import Path, is_right, part_at, parts_of, right_parts
+from grader.explain.inside.parts import Path, is_right, is_same, part_at, parts_of, right_parts
 from grader.explain.rehearsal import Asked, Rehearsal
 from grader.rubric import Check
 from grader.solvers.base import Solver
@@ -34,6 +34,16 @@ class Comparison:
 
 
 def compare(attempt: Attempt, student: Solver) -> Comparison:
+    """Code that never calls a stand-in is compared with the reference's answers without that stand-in."""
+    comparison = _compare(attempt, student)
+    if not (attempt.trial.stand_ins and comparison.wrong):
+        return comparison
+    plain = _compare(replace(attempt, trial=replace(attempt.trial, stand_ins=())), student)
+    is_unaffected = is_same(list(plain.got.values()), list(comparison.got.values()))
+    return plain if is_unaffected and plain.wrong else comparison
+
+
+def _compare(attempt: Attempt, student: Solver) -> Comparison:
     rehearsal = Rehearsal(attempt.trial, attempt.check, student)
     shared = dict(islice(rehearsal.shared.items(), MOST_QUESTIONS))
     comparison = Comparison(attempt, shared)
@@ -84,7 +94,11 @@ def _agree(comparison: Comparison, asked: Asked, mistaken: Any) -> bool:
 
 
 def search(
-    comparisons: Mapping[str, Comparison], examiner: Examiner, solver: Solver, causes_are_known: bool
+    comparisons: Mapping[str, Comparison],
+    examiner: Examiner,
+    solver: Solver,
+    causes_are_known: bool,
+    seconds: float,
 ) -> dict[str, list[Finding]]:
     """Return the findings for each check. One search serves all, since they share questions and mistakes."""
     cases: dict[Asked, dict[str, Any]] = {}
@@ -102,7 +116,7 @@ def search(
         for asked in _worth_searching(comparison, causes_are_known):
             cases[asked]["values"] = _inner_values(solver, asked)
     questions, findings = list(cases), {id: list[Finding]() for id in comparisons}
-    reply = examiner.ask(probes.search, list(cases.values()), causes_are_known, examiner.seconds_left())
+    reply = examiner.ask(probes.search, list(cases.values()), causes_are_known, seconds)
     examiner.changed()
     for reported in reply:
         mended = {(questions[index], tuple(path)) for index, path in reported["mended"]}

@@ -35,7 +35,11 @@ def _passes(attempt: Attempt, examiner: Examiner, edit: int | None = None) -> bo
 def _finding(
     attempt: Attempt, kin: Sequence[Attempt], passed: Sequence[Check], examiner: Examiner
 ) -> Finding | None:
-    """An edit may pass one check by making up for a mistake elsewhere. So it must pass failed `kin` too."""
+    """Find an edit that passes the check.
+
+    It may do so by making up for a mistake elsewhere, so it must pass the failed checks in `kin` too.
+    Failing that, these have a mistake of their own, and an edit of what the check is about will do.
+    """
     student = examiner.student()
     if passes(attempt.again(), attempt.check, student) or not student.asked:
         return None
@@ -45,12 +49,27 @@ def _finding(
     if reply["is sure"]:
         return without_an_edit if isinstance(attempt.failure, Raised) else None
     examiner.changed()
+
+    def breaks_nothing(edit: int) -> bool:
+        return all(passes(attempt.again(), check, examiner.student(edit)) for check in passed)
+
+    partial_cure = None
     while (left := examiner.seconds_left()) > 0:
         if (edit := examiner.ask(probes.next_proposal, left)) is None:
             break
-        cures = all(_passes(each, examiner, edit) for each in (attempt, *kin))
-        if cures and all(passes(attempt.again(), check, examiner.student(edit)) for check in passed):
-            finding = Finding.read(examiner.ask(probes.accept, edit))
-            examiner.changed()
-            return finding
+        if not _passes(attempt, examiner, edit):
+            continue
+        if all(_passes(other, examiner, edit) for other in kin):
+            if breaks_nothing(edit):
+                return _accepted(edit, examiner)
+        elif partial_cure is None and examiner.ask(probes.concerns, edit, attempt.check.about):
+            partial_cure = edit if breaks_nothing(edit) else None
+    if partial_cure is not None:
+        return _accepted(partial_cure, examiner)
     return without_an_edit if without_an_edit.cause or (without_an_edit.lines and not kin) else None
+
+
+def _accepted(edit: int, examiner: Examiner) -> Finding:
+    finding = Finding.read(examiner.ask(probes.accept, edit))
+    examiner.changed()
+    return finding

@@ -22,6 +22,8 @@ from grader.submission.unpack import CODE_SUFFIXES
 from grader.trial import Trial
 from grader.verdicts import Failed, Misfit, Raised
 
+_SHARE_FOR_VALUES = 0.7  # of the time, so that a long search in one function leaves some for a training loop
+
 
 def explained(
     trial: Trial, checks: Sequence[Check], failures: Mapping[str, Attempt]
@@ -116,10 +118,12 @@ def _search(
     }
     comparisons = {id: comparison for id, comparison in comparisons.items() if comparison.wrong}
     reference = next(iter(attempts.values())).trial.solution
+    others = [attempt for id, attempt in attempts.items() if id not in comparisons]
     if comparisons:
         known |= {id: by_values.known_mistake(each, reference) for id, each in comparisons.items()}
-        findings |= by_values.search(comparisons, examiner, reference, causes_are_known=all(known.values()))
-    others = [attempt for id, attempt in attempts.items() if id not in comparisons]
+        has_others = any(not attempt.failure.follows for attempt in others)
+        seconds = examiner.seconds_left() * (_SHARE_FOR_VALUES if has_others else 1)
+        findings |= by_values.search(comparisons, examiner, reference, all(known.values()), seconds)
     for id, finding in by_verdicts.search(others, passed, examiner):
         findings[id] = [finding]
 

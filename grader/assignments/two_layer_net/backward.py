@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.assignments.two_layer_net import probes
-from grader.assignments.two_layer_net.inputs import Case, fresh_cases, only_on
+from grader.assignments.two_layer_net.inputs import Case, fresh_cases, only_on, other_inputs
 from grader.authoring import (
     Clues,
     Evaluate,
@@ -25,8 +25,8 @@ from grader.authoring import (
 
 def gradient(trial: Trial, name: str) -> Passed:
     """At reg=0: the penalty's part has a check of its own."""
-    case, *others = trial.once(fresh_cases)
-    variations = [*(_at(replace(case, X=other.X)) for other in others), _at(case.with_other_labels())]
+    case = trial.once(fresh_cases)[0]
+    variations = [*(_at(replace(case, X=X)) for X in trial.once(other_inputs)), _at(case.with_other_labels())]
     objective = Objective(_at(case), case.params, variations, loss_check="loss.data")
     verdict = expect_gradient(trial, objective, name, Clues(case.sizes))
     is_the_references = not (verdict.message or trial.first_failed("forward", "loss.data"))

@@ -40,7 +40,7 @@ def predictions(trial: Trial) -> Passed:
     """The best of the right scores are right, and so are the best of the student's own."""
     cases = [
         replace(case, X=fresh_rows(trial.rng(f"rows {index}"), _ROWS, case.sizes["D"]))
-        for index, case in enumerate(trial.once(fresh_cases)[: 1 if trial.round else 3])
+        for index, case in enumerate(trial.once(fresh_cases))
     ]
     if trial.round:  # scores that are cut off all tie, and the first class of a tie could be the right one
         cases.append(cases[0].with_classes_rotated())

@@ -107,12 +107,18 @@ def only_on(meaning: str) -> Iterator[None]:
 
 
 def fresh_cases(trial: Trial) -> list[Case]:
-    """Several of the same sizes, so that a pattern in a single number, the loss, can be told from chance."""
+    """Draw this round's cases. The first round has several, since one number can be right by chance."""
     rng = trial.rng("cases")
     if trial.round:  # each size differs from all that the first round can have
-        return [_with_extremes(_case(rng, N=12, D=7, H=4, C=5)) for _ in range(5)]
+        return [_with_extremes(_case(rng, N=12, D=7, H=4, C=5))]
     N, D, H, C = (int(rng.choice(sizes)) for sizes in ((7, 11, 13), (5, 9), (6, 8), (3, 4)))
-    return [_case(rng, N, D, H, C) for _ in range(5)]
+    return [_case(rng, N, D, H, C) for _ in range(3)]
+
+
+def other_inputs(trial: Trial) -> list[np.ndarray]:
+    """Draw several more X for the first case."""
+    rng, (rows, inputs) = trial.rng("other inputs"), trial.once(fresh_cases)[0].X.shape
+    return np.split(fresh_rows(rng, 4 * rows, inputs), 4)
 
 
 def even_start(inputs: int, hidden: int = 6) -> dict[str, np.ndarray]:
@@ -143,15 +149,15 @@ def _case(rng: np.random.Generator, N: int, D: int, H: int, C: int) -> Case:
 
 
 def _with_extremes(case: Case) -> Case:
-    """One unit lifts all of a row's scores alike, from about −6 to about +25.
+    """One unit lifts all of a row's scores alike, from about −26 to about +25.
 
-    The scores' differences stay moderate, so a softmax that is not shifted, or that has a tiny constant
-    inside its logarithm, is still right.
+    A softmax that is not shifted is still right there, unless it adds a constant to its denominator.
+    The scores' differences stay moderate, so a tiny constant inside the logarithm does no harm.
     """
     W1, W2, X = case.params["W1"].copy(), case.params["W2"].copy(), case.X.copy()
-    W1[0, _LOUD], X[:2, 0] = 129 / 8, (15 / 8, -15 / 8)
-    W2[_LOUD] = 1 + W2[_LOUD] / 16
-    return replace(case.with_params(W1=W1, W2=W2, b2=case.params["b2"] - 6), X=X)
+    W1[0, _LOUD], X[:2, 0] = 217 / 8, (15 / 8, -15 / 8)
+    W2[_LOUD] = 1 + W2[_LOUD] / 32
+    return replace(case.with_params(W1=W1, W2=W2, b2=case.params["b2"] - 26), X=X)
 
 
 def _odd_eighths(rng: np.random.Generator, largest: int, *shape: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from grader.authoring import Failed, Passed, Raised, Trial, as_array, expect_clo
 
 
 def _cases(trial: Trial) -> list[Case]:
-    return trial.once(fresh_cases)[: 1 if trial.round else 2]
+    return trial.once(fresh_cases)[:2]
 
 
 def _value(trial: Trial, case: Case, reg: float = 0.0) -> float:
@@ -100,16 +100,35 @@ def _penalised_at_zero(trial: Trial) -> str | None:
 
 
 def large_scores(trial: Trial) -> Passed:
+    _expect_no_overflow(trial)
+    _expect_no_ceiling(trial)
+    return Passed()
+
+
+def _expect_no_ceiling(trial: Trial) -> None:
+    """Once a row's own class is far behind, its loss grows by as much as that class falls."""
+    if trial.first_failed("forward"):
+        return
+    case = trial.once(fresh_cases)[0].with_other_labels()
+    own_class = np.eye(case.sizes["C"])[case.y[0]]
+    near, far = (case.with_params(b2=case.params["b2"] - gap * own_class) for gap in (40, 60))
+    if not matches(growth := far.value(trial.student) - near.value(trial.student), 20, 1e-2):
+        raise Failed(
+            "The loss should grow by 20 when a very low score of the true class falls by 20. "
+            f"It grew by {growth:.3g}.",
+            "A small constant or a limit inside the logarithm caps the loss of a row that is very wrong.",
+        )
+
+
+def _expect_no_overflow(trial: Trial) -> None:
     case = trial.once(fresh_cases)[0]
     W2 = case.params["W2"].copy()
     W2[ALWAYS_ON] += 1000
     shifted = case.with_params(W2=W2).value(trial.student)
-    if (
-        np.isfinite(shifted)
-        if trial.once(_penalised_at_zero)
-        else matches(shifted, case.value(trial.student), 1e-2)
-    ):
-        return Passed()
+    if matches(shifted, case.value(trial.student), 1e-2):
+        return
+    if np.isfinite(shifted) and trial.once(_penalised_at_zero):  # that penalty grows with W2
+        return
     message = "The loss changes when a few thousand is added to all scores of a row. It should stay the same."
     if follows := trial.first_failed("forward"):
         raise Failed(message, follows=follows)

@@ -62,7 +62,8 @@ def _is_a_schedule(rates: np.ndarray) -> bool:
     """An epoch may have a short last batch, and may be counted at any of its steps."""
     steps = np.arange(len(rates))
     epochs = ((steps + shift) // length for length in (_EPOCH, _EPOCH + 1) for shift in range(-1, length))
-    return any(np.allclose(rates, _DECAY ** epoch.clip(0), _CLOSELY) for epoch in epochs)
+    schedules = _DECAY ** np.array(list(epochs)).clip(0)
+    return bool((np.abs(rates - schedules) <= _CLOSELY * schedules).all(axis=1).any())
 
 
 def followed(trial: Trial) -> Trace | None:
@@ -105,7 +106,15 @@ def _traced(trial: Trial) -> Trace:
 def expect_in_order(trial: Trial, stage: str) -> None:
     """Fail if the trace shows a fault at this stage of a step."""
     if fault := trial.once(_faults).get(stage):
-        raise Failed(f"{_SETTINGS}, {fault}.")
+        raise Failed(f"{_SETTINGS}, {fault}.", trial.once(_missing_updates) if stage == "rate" else None)
+
+
+def _missing_updates(trial: Trial) -> str | None:
+    """Name the parameters that `train` leaves out, if it updates others."""
+    trace = trial.once(followed)
+    if trace and (still := [name for name, moves in trace.moves.items() if not moves.any()]):
+        return f"A step has no update for {' and '.join(still)}. It should update all four parameters."
+    return None
 
 
 def _faults(trial: Trial) -> dict[str, str]:

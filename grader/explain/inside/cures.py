@@ -11,12 +11,13 @@ from grader.explain.inside.dataflow import makers
 from grader.explain.inside.edits import Edit
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.loans import Loan
-from grader.explain.inside.parts import Path, right_parts
+from grader.explain.inside.parts import Path, part_at, right_parts
 from grader.explain.inside.proposals import PROPOSERS, edits_of
 from grader.explain.inside.runs import Run
 from grader.explain.inside.steps import Step
-from grader.explain.inside.wrong_expressions import surplus
-from grader.explain.inside.wrong_statements import indentation, lost_results
+from grader.explain.inside.wrong_expressions import calls, extreme_numbers, surplus
+from grader.explain.inside.wrong_names import other_direction
+from grader.explain.inside.wrong_statements import extra_results, indentation, lost_results
 
 _NEAREST = 4  # steps, all of whose edits are tried before any of the others
 _OTHER_CASES = 3  # that are wrong in the same way, and that are not
@@ -49,6 +50,9 @@ def find_cure(
     # An edit of a step that is right may only make up for the mistake, so such steps wait.
     nearest = [other for other in steps[:_NEAREST] if other is step or not evidence.is_cleared(other)]
     edits = chain(
+        # These are few, so they need not wait. A loan may also get round an extreme number in a later step.
+        edits_of(ran, ran, but=nearest, proposers=[extreme_numbers]),
+        edits_of(steps, ran, but=nearest, proposers=[other_direction]),
         edits_of(nearest, ran, proposers=proposers),
         edits_of(ran, ran, but=nearest, proposers=[lost_results]),  # such a call feeds no step
         edits_of(steps[:_NEAREST], ran, but=nearest, proposers=proposers),
@@ -68,9 +72,22 @@ def find_cure(
             if is_enough:
                 others = [other for other in nearest if other.place not in edit.lines]
                 rivals = edits_of(others, ran, proposers=proposers)
-                return _without_a_guess(evidence, _or_a_wider(evidence, cure, rivals, confirms))
+                return _without_a_guess(evidence, _or_a_wider(evidence, cure, rivals, confirms), confirms)
             in_part = cure
-    return in_part and _without_a_guess(evidence, in_part)
+    return in_part and _without_a_guess(evidence, in_part, confirms)
+
+
+def find_extra_result(evidence: Evidence) -> Cure | None:
+    """Find the returned value that pushes the wanted parts of the answer out of their places."""
+    absent = [path for path in evidence.case.wanted if part_at(evidence.seen.answer, path) is None]
+    ran = evidence.seen.steps
+    for edit in edits_of(ran, ran, proposers=[extra_results]) if absent else ():
+        with edit.on_trial():
+            answer = evidence.run().answer
+        right = right_parts(answer, evidence.case.expected)
+        if right > evidence.right and all(part_at(answer, path) is not None for path in absent):
+            return Cure(edit, right - evidence.right)
+    return None
 
 
 def _or_a_wider(
@@ -82,20 +99,29 @@ def _or_a_wider(
     for edit in rivals:
         if evidence.seconds_left() < 0:
             break
-        with edit.on_trial():
-            rival = Cure(edit, evidence.gain(evidence.run()))
+        rival = Cure(edit, _gain_of(edit, evidence))
         if rival.gain > cure.gain and confirms(rival):
             return rival
     return cure
 
 
-def _without_a_guess(evidence: Evidence, cure: Cure) -> Cure:
-    """If another factor does as well, the edit only gets round the mistake, and does not name it."""
-    if decoy := cure.edit.decoy:
-        with decoy.on_trial():
-            if cure.gain and evidence.gain(evidence.run()) >= cure.gain:
-                return replace(cure, edit=replace(cure.edit, cause=None))
-    return cure
+def _without_a_guess(evidence: Evidence, cure: Cure, confirms: Callable[[Cure], bool]) -> Cure:
+    """If another factor does as well, the edit only gets round the mistake, and does not name it.
+
+    A wrong function on its line may be the true cause, as `argmin` is where any negative factor cures.
+    """
+    if not (cure.gain and cure.edit.decoy and _gain_of(cure.edit.decoy, evidence) >= cure.gain):
+        return cure
+    for edit in edits_of([cure.edit.changes[0].step], evidence.seen.steps, proposers=[calls]):
+        other = Cure(edit, _gain_of(edit, evidence))
+        if other.gain >= cure.gain and confirms(other):
+            return other
+    return replace(cure, edit=replace(cure.edit, cause=None))
+
+
+def _gain_of(edit: Edit, evidence: Evidence) -> frozenset[Path]:
+    with edit.on_trial():
+        return evidence.gain(evidence.run())
 
 
 def _ends_exception(evidence: Evidence, cure: Cure, run: Run) -> bool:

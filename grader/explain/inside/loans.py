@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grader.closeness import common_factor, is_near
+from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Evidence
 from grader.explain.inside.parts import Path, is_right, part_at
 from grader.explain.inside.runs import MOMENTS_KEPT, Moment, Run
@@ -53,11 +54,19 @@ def _unfinished_feeder(evidence: Evidence, best: Loan) -> Loan | None:
     """A step may be right in itself, and be fed a value that the reference only has on its way to another."""
     for step in evidence.frontier(best.step):
         is_own_work = step.computes or (step.value and isinstance(step.value.node, ast.Name))
-        if is_own_work and evidence.seen.counts[step] == 1 and (loan := _loan_to(evidence, (step, 0))):
+        may_be_unfinished = evidence.seen.counts[step] == 1 and not _serves_a_right_step(evidence, step)
+        if is_own_work and may_be_unfinished and (loan := _loan_to(evidence, (step, 0))):
             does_as_well = loan.gain > best.gain or (loan.gain == best.gain and not loan.is_scaled)
             if does_as_well and (loan.is_scaled or not evidence.holds(loan.value)):
                 return replace(loan, later=best.step)
     return None
+
+
+def _serves_a_right_step(evidence: Evidence, step: Step) -> bool:
+    """Whether another step computes a right value from this one's, which it must then be meant to have."""
+    ran = evidence.seen.steps
+    readers = (other for other in ran if other.reads & step.writes and step in direct_feeders(other, ran))
+    return any(reader.computes and evidence.is_cleared(reader) for reader in readers if reader is not step)
 
 
 def _moments(evidence: Evidence) -> list[Moment]:

@@ -1,5 +1,6 @@
 """The explainer's questions to the submission. They share one runner, which keeps the edits that cured."""
 
+import ast
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -148,6 +149,15 @@ def next_proposal(code: Code, seconds: float) -> int | None:
         return None
     state.edits.append(edit)
     return len(state.edits) - 1
+
+
+def concerns(code: Code, number: int, names: list[str]) -> bool:
+    """Whether the edit changes an expression that has one of these variables, or puts one of them in."""
+    changes = _state(code).edits[number].changes
+    trees = [
+        tree for change in changes for tree in (change.slot.node, change.new) if isinstance(tree, ast.expr)
+    ]
+    return any(isinstance(node, ast.Name) and node.id in names for tree in trees for node in ast.walk(tree))
 
 
 def processor_time(code: Code, _now: float) -> float:

@@ -12,6 +12,7 @@ from grader.explain.inside.wrong_expressions import (
     calls,
     constants,
     exchanges,
+    extreme_numbers,
     factors,
     masks,
     modes,
@@ -21,14 +22,20 @@ from grader.explain.inside.wrong_expressions import (
     surplus,
     whole_sizes,
 )
-from grader.explain.inside.wrong_names import fixed_numbers, missing_names, other_variables, unused_variables
+from grader.explain.inside.wrong_names import (
+    fixed_numbers,
+    missing_names,
+    other_direction,
+    other_variables,
+    unused_variables,
+)
 from grader.explain.inside.wrong_statements import assignments, indentation, lost_results
 
 # The likelier and the less numerous come first.
 PROPOSERS: tuple[Proposer, ...] = (
-    missing_names, slice_ends, lost_results, modes, assignments, factors, roots, axes, whole_sizes,
-    unused_variables, surplus, masks, operators, calls, indentation, constants, other_variables,
-    exchanges, fixed_numbers,
+    missing_names, slice_ends, lost_results, modes, extreme_numbers, other_direction, assignments, factors,
+    roots, axes, whole_sizes, unused_variables, surplus, masks, operators, calls, indentation, constants,
+    other_variables, exchanges, fixed_numbers,
 )  # fmt: skip
 
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from grader.explain.inside.causes import describe, is_nearly
-from grader.explain.inside.cures import Cure, find_cure, holds_elsewhere
+from grader.explain.inside.cures import Cure, find_cure, find_extra_result, holds_elsewhere
+from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.exceptions import describe_exception, is_wrong_where_raised
 from grader.explain.inside.loans import Loan, best_loan
@@ -20,7 +21,7 @@ from grader.explain.inside.runs import Runner, TooSlow
 from grader.explain.inside.steps import Step
 
 _MOST_MISTAKES = 8  # on one question
-_MOST_SUSPECTS = 3  # lines that are blamed together
+_MOST_SUSPECTS = 4  # lines that are blamed together
 
 
 @dataclass
@@ -75,11 +76,16 @@ class Search:
     def _mend_one(self, evidence: Evidence) -> bool:
         """Return whether a mistake was mended, so that there may be another to find."""
         error = evidence.seen.error
+        if not error and (cure := find_extra_result(evidence)):
+            self._accept(evidence, cure)
+            return True
         if not evidence.missing or isinstance(error, TooSlow) or (error and not evidence.case.raised):
             return False
         loan = best_loan(evidence)
         if self._causes_are_known and loan and _shows_the_only_line(evidence, loan):
-            self._note([loan.step.place], None, {(evidence.case, path) for path in loan.gain}).is_proven = True
+            self._note(
+                [loan.step.place], None, {(evidence.case, path) for path in loan.gain}
+            ).is_proven = True
             return False
         step = loan.step if loan else evidence.seen.raised_at
         confirms = partial(holds_elsewhere, evidence, cases=self._cases, right_now=self._right_now)
@@ -117,6 +123,8 @@ class Search:
         is_one_function = len({other.function for other in doubtful}) == 1
         if not 0 < len(lines) <= (_MOST_SUSPECTS if is_one_function and not seen.error else 2):
             return
+        if len(lines) > 1 and self._has_uncured_mistake(evidence.case):
+            return
         cause = (
             describe(step, seen.values.get(loan.moment), loan.value)
             if loan and step is not seen.raised_at
@@ -125,6 +133,11 @@ class Search:
         if len(lines) > 1:
             cause = f"The mistake is in one of these lines. {cause or ''}".strip()
         self._note(lines, cause, mended)
+
+    def _has_uncured_mistake(self, case: Case) -> bool:
+        """Whether a mistake that another such case has shown is still at work here, with no loan for it."""
+        others = (other for finding in self._findings if not finding.is_proven for other, _ in finding.mended)
+        return any(other is not case and other.kind == case.kind for other in others)
 
     def _note(
         self, lines: Iterable[tuple[str, int]], cause: str | None, mended: set[tuple[Case, Path]]
@@ -141,14 +154,30 @@ class Search:
 
 def _doubtful_steps(evidence: Evidence, step: Step, loan: Loan | None) -> list[Step]:
     """Return the step, and those that feed it with values which are not known to be right."""
+    got = evidence.seen.values.get(loan.moment) if loan else None
+    if (
+        loan
+        and got is not None
+        and got.shape != loan.value.shape
+        and (sizing := _sizing_steps(evidence, step))
+    ):
+        return sizing
     before = evidence.doubtful_before(loan.moment if loan else None)
     feeding = list(before.intersection(evidence.suspects(step)))
     if step.ends_loop or step.makes_room:
         return feeding
-    got = evidence.seen.values.get(loan.moment) if loan else None
     if loan and got is not None and is_nearly(got, loan.value, evidence.sizes):
         return [step]  # what it is made from must be right
     return [*feeding, step]
+
+
+def _sizing_steps(evidence: Evidence, step: Step) -> list[Step]:
+    """Return the steps that compute the sizes of the blank array which this step makes or fills."""
+    ran = evidence.seen.steps
+    blanks = (other for other in (step, *evidence.suspects(step)) if other.makes_room)
+    own = (blank for blank in blanks if blank.function is step.function and blank.writes == step.writes)
+    feeding = (other for blank in own for other in direct_feeders(blank, ran))
+    return [other for other in feeding if other.computes and other.function is step.function and other.name]
 
 
 def _shows_the_only_line(evidence: Evidence, loan: Loan) -> bool:

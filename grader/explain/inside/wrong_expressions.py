@@ -1,6 +1,7 @@
 """Edits for a wrong operator, factor, axis, function or number within an expression."""
 
 import ast
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
@@ -34,6 +35,7 @@ _OTHER_OPERATORS: dict[type, tuple[type, ...]] = {
     ast.Eq: (ast.NotEq,),
     ast.NotEq: (ast.Eq,),
 }
+_TINY, _HUGE = 1e-3, 999
 _REDUCTIONS = ("sum", "mean", "max", "amax", "min", "var", "std", "argmax", "norm", "softmax", "log_softmax")
 # Functions that are taken for one another.
 _FAMILIES = (
@@ -159,21 +161,11 @@ def axes(scope: Scope) -> Iterator[Edit]:
             continue
         keywords = {keyword.arg: keyword.value for keyword in node.keywords}
         axis, keep = ("dim", "keepdim") if "dim" in keywords else ("axis", "keepdims")  # PyTorch's names
-        options: list[tuple[str, Any, str]] = [
-            (axis, n, f"`{name}` runs over the wrong axes.") for n in (0, 1, None, -1, -2)
-        ]
-        options += [
-            (
-                keep,
-                True,
-                f"`{name}` removes the axis that it runs over, so the wrong entries are combined.",
-            ),
-            (
-                keep,
-                False,
-                f"`{name}` keeps the axis that it runs over, with length 1. It should remove that axis.",
-            ),
-        ]
+        removes = f"`{name}` removes the axis that it runs over, so the wrong entries are combined."
+        keeps = f"`{name}` keeps the axis that it runs over, with length 1. It should remove that axis."
+        # Another axis may end an exception by chance. So first come the edits that change only the shape.
+        options: list[tuple[str, Any, str]] = [(keep, True, removes), (keep, False, keeps)]
+        options += [(axis, other, f"`{name}` runs over the wrong axes.") for other in (0, 1, None, -1, -2)]
         for key, value, cause in options:
             if value != getattr(keywords.get(key), "value", None) and (value is not False or key in keywords):
                 changed = [
@@ -257,6 +249,20 @@ def surplus(scope: Scope) -> Iterator[Edit]:
             ast.UnaryOp(ast.Not(), scope.step.value.node),
             "The condition is the opposite of what it should be.",
         )
+
+
+def extreme_numbers(scope: Scope) -> Iterator[Edit]:
+    """A tiny number is taken for 0, or a huge one for infinity."""
+    for slot, node in scope.each(ast.BinOp):
+        for kept, added in ((node.left, node.right), (node.right, node.left)):
+            is_a_number = isinstance(node.op, ast.Add) and isinstance(added, ast.Constant | ast.Name)
+            if is_a_number and isinstance(value := scope.value_of(added), float) and 0 < value < _TINY:
+                cause = f"{quoted(added)} is small, but it is added to values that can be smaller still."
+                yield scope.edit(slot, kept, cause, cause)
+    for slot, node in scope.each(ast.Constant):
+        if isinstance(node.value, int | float) and node.value >= _HUGE:
+            cause = f"{quoted(node)} is used as a limit that no value passes, but a value can pass it."
+            yield scope.edit(slot, ast.Constant(math.inf), cause, cause)
 
 
 def constants(scope: Scope) -> Iterator[Edit]:

@@ -12,6 +12,8 @@ from grader.explain.inside.functions import Slot, field_of
 from grader.explain.inside.scope import Scope, is_a_value, kind_of, variable
 from grader.explain.inside.steps import quoted
 
+_DIRECTIONS = (("height", "width"), ("Height", "Width"), ("row", "col"), ("h", "w"), ("H", "W"))
+
 
 def missing_names(scope: Scope) -> Iterator[Edit]:
     """Names that Python or NumPy once had, and NumPy's names without their `np.`."""
@@ -92,6 +94,16 @@ def other_variables(scope: Scope) -> Iterator[Edit]:
                 yield scope.edit(
                     slot, variable(name), f"`{node.id}` is the wrong variable here.", (node.id, name)
                 )
+
+
+def other_direction(scope: Scope) -> Iterator[Edit]:
+    """A height is taken for a width, or the reverse. Of all wrong variables, these are the likeliest."""
+    for slot, node in scope.each(ast.Name):
+        for one, other in (*_DIRECTIONS, *(pair[::-1] for pair in _DIRECTIONS)):
+            twin = node.id.replace(one, other)
+            if twin != node.id and kind_of(scope.variables.get(twin)) == "count":
+                cause = f"`{node.id}` is the wrong variable here."
+                yield scope.edit(slot, variable(twin), cause, (node.id, twin))
 
 
 def fixed_numbers(scope: Scope) -> Iterator[Edit]:

@@ -48,6 +48,17 @@ def lost_results(scope: Scope) -> Iterator[Edit]:
             )
 
 
+def extra_results(scope: Scope) -> Iterator[Edit]:
+    """A function returns one value more than it should. Each returned value is a step of its own."""
+    step, node = scope.step, scope.statement
+    if step.statement and step.value and isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple):
+        others = [entry for entry in node.value.elts if step.value.node not in ast.walk(entry)]
+        new = ast.Tuple(others, ast.Load()) if len(others) != 1 else others[0]
+        yield scope.edit(
+            step.statement, ast.Return(new), f"{quoted(step.value.node)} should not be returned."
+        )
+
+
 def indentation(scope: Scope) -> Iterator[Edit]:
     """A statement moves out of the block that it is in, or into the one that ends just before it."""
     step, node = scope.step, scope.statement

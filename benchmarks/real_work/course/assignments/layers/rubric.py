@@ -69,6 +69,8 @@ def max_pool(rng: np.random.Generator) -> Iterator[Case]:
         ((2, 1, 8, 4), 2, 1, 3),
     ):
         yield {"x": spread(rng, *image) - 6}, [{"pool_height": height, "pool_width": width, "stride": stride}]
+    # A search for the maximum may start at a number that only seems low enough.
+    yield {"x": (spread(rng, 2, 1, 4, 6) - 13) * 1e12}, [{"pool_height": 2, "pool_width": 2, "stride": 2}]
 
 
 def outputs(name: str, cases: Cases, trial: Trial) -> Passed:
