@@ -34,7 +34,10 @@ class Comparison:
 
 
 def compare(attempt: Attempt, student: Solver) -> Comparison:
-    """Code that never calls a stand-in is compared with the reference's answers without that stand-in."""
+    """Put the check's questions to both, and find the wrong parts that the check looks at.
+
+    Code that never calls a stand-in is compared with the reference's answers without that stand-in.
+    """
     comparison = _compare(attempt, student)
     if not (attempt.trial.stand_ins and comparison.wrong):
         return comparison

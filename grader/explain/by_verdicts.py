@@ -1,15 +1,18 @@
 """Explains checks that compare no answers, such as those of a training loop: by an edit that passes them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from grader.attempts import Attempt
 from grader.explain.examiner import Examiner, Finding
 from grader.explain.inside import probes
 from grader.explain.rehearsal import passes
 from grader.rubric import Check
+from grader.trial import Trial
 from grader.verdicts import Raised
 
 _LAST_QUESTIONS = 2  # a check that fails has usually just compared two runs
+_SHARE_KEPT_BACK = 0.4  # of the time, while other checks wait for their search
 
 
 def search(
@@ -22,7 +25,9 @@ def search(
             continue
         others = [other for other in failing if other is not first]
         kin = [other for other in others if other.check.group == first.check.group]
-        if finding := _finding(first, kin, passed, examiner):
+        others_wait = any(not other.failure.follows for other in failing[failing.index(first) + 1 :])
+        reserve = examiner.seconds_left() * _SHARE_KEPT_BACK if others_wait else 0.0
+        if finding := _finding(first, kin, passed, examiner, reserve):
             cured = [other for other in others if _passes(other, examiner)]
             yield from ((attempt.check.id, finding) for attempt in (first, *cured))
             failing = [other for other in others if other not in cured]
@@ -33,9 +38,9 @@ def _passes(attempt: Attempt, examiner: Examiner, edit: int | None = None) -> bo
 
 
 def _finding(
-    attempt: Attempt, kin: Sequence[Attempt], passed: Sequence[Check], examiner: Examiner
+    attempt: Attempt, kin: Sequence[Attempt], passed: Sequence[Check], examiner: Examiner, reserve: float
 ) -> Finding | None:
-    """Find an edit that passes the check.
+    """Find an edit that passes the check, and leave `reserve` seconds for other searches.
 
     It may do so by making up for a mistake elsewhere, so it must pass the failed checks in `kin` too.
     Failing that, these have a mistake of their own, and an edit of what the check is about will do.
@@ -51,10 +56,10 @@ def _finding(
     examiner.changed()
 
     def breaks_nothing(edit: int) -> bool:
-        return all(passes(attempt.again(), check, examiner.student(edit)) for check in passed)
+        return not any(_breaks(edit, check, attempt.again(), examiner) for check in passed)
 
     partial_cure = None
-    while (left := examiner.seconds_left()) > 0:
+    while (left := examiner.seconds_left() - reserve) > 0:
         if (edit := examiner.ask(probes.next_proposal, left)) is None:
             break
         if not _passes(attempt, examiner, edit):
@@ -67,6 +72,12 @@ def _finding(
     if partial_cure is not None:
         return _accepted(partial_cure, examiner)
     return without_an_edit if without_an_edit.cause or (without_an_edit.lines and not kin) else None
+
+
+def _breaks(edit: int, check: Check, trial: Trial, examiner: Examiner) -> bool:
+    """Whether the check passes without the edit, but not with it. It gets only its own stand-ins."""
+    trial = replace(trial, stand_ins=tuple(each for each in trial.stand_ins if each in check.uses))
+    return not passes(trial, check, examiner.student(edit)) and passes(trial, check, examiner.student())
 
 
 def _accepted(edit: int, examiner: Examiner) -> Finding:

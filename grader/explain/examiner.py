@@ -31,7 +31,7 @@ class Finding:
 
 
 class Examiner:
-    """Nothing that the code does here is observed, and no answer here decides a score."""
+    """Asks the submission in a new worker. Nothing that it does there is observed, or decides a score."""
 
     def __init__(self, sandbox: Sandbox, job: Job, observations: Observations) -> None:
         limits = replace(job.limits, seconds=_SECONDS_FOR_A_REQUEST)
@@ -41,7 +41,7 @@ class Examiner:
         self._deadline = time.monotonic() + _SECONDS_ON_THE_CLOCK
 
     def seconds_left(self) -> float:
-        """The time that counts is the processor's, here and in the worker, so that load changes nothing."""
+        """Return the processor time that is left, for this process and the worker together."""
         now = time.thread_time()
         now += float(self.ask(probes.processor_time, now))
         self._began = now if self._began is None else self._began

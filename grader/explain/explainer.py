@@ -56,6 +56,7 @@ def explained(
 
 
 def record_for_explanations(trial: Trial, checks: Sequence[Check]) -> None:
+    """Have the recording hold all that an explanation of any of these checks could ask."""
     for check in checks:
         if _calls_quickly(check) and check.points and trial.results[check.id].status == "passed":
             by_values.record(trial, check)
@@ -97,7 +98,7 @@ def _syntax_error(failure: Failed) -> list[Finding]:
 
 @contextlib.contextmanager
 def _silent_if_it_fails() -> Iterator[None]:
-    """Edited code can end its worker, and a worker can answer anything."""
+    """Swallow any error: edited code can end its worker, and a worker can answer anything."""
     try:
         yield
     except Exception as error:
@@ -123,7 +124,8 @@ def _search(
         known |= {id: by_values.known_mistake(each, reference) for id, each in comparisons.items()}
         has_others = any(not attempt.failure.follows for attempt in others)
         seconds = examiner.seconds_left() * (_SHARE_FOR_VALUES if has_others else 1)
-        findings |= by_values.search(comparisons, examiner, reference, all(known.values()), seconds)
+        causes_are_known = all(known.values()) and not has_others  # the others may need the mistakes cured
+        findings |= by_values.search(comparisons, examiner, reference, causes_are_known, seconds)
     for id, finding in by_verdicts.search(others, passed, examiner):
         findings[id] = [finding]
 

@@ -72,8 +72,8 @@ class _NewQuestion(BaseException):
     """A check has left the way that it takes with right answers."""
 
 
-# Which parts of its answers each check looks at. Most checks look at the same ones for every submission.
-_looked_at: WeakKeyDictionary[Check, dict[tuple[Any, ...], bool]] = WeakKeyDictionary()
+# Which parts of their answers the checks look at. It is kept for as long as their reference serves.
+_looked_at: WeakKeyDictionary[Solver, dict[tuple[Any, ...], bool]] = WeakKeyDictionary()
 
 
 class Rehearsal:
@@ -83,6 +83,7 @@ class Rehearsal:
         self._check, self._student, self._answers = check, student, dict[Asked, Any]()
         self._reference = Relay(self._remembering(trial.solution))
         self._trial = replace(trial, solution=self._reference, results={})
+        self._remembered = _looked_at.setdefault(trial.solution, {})
         self._own: dict[Asked, Any] = {}
         self.shared: dict[Asked, Any] = {}
         while True:
@@ -111,10 +112,10 @@ class Rehearsal:
         """Whether the check notices when this part of the probe's answers is spoilt."""
         if self._own or self._failed_at:  # then it may depend on this student's answers
             return self._notices(probe, path)
-        remembered = _looked_at.setdefault(self._check, {})
-        if (key := (self._trial.stand_ins, probe, path)) not in remembered:
-            remembered[key] = self._notices(probe, path)
-        return remembered[key]
+        key = (self._check.id, *(stand_in.name for stand_in in self._trial.stand_ins), probe, path)
+        if key not in self._remembered:
+            self._remembered[key] = self._notices(probe, path)
+        return self._remembered[key]
 
     def _notices(self, probe: Callable[..., Any], path: Path) -> bool:
         used: set[Asked] = set()

@@ -29,6 +29,20 @@ def spread(x, w, b):
         out[start : start + size] += x[index, :size]
     return out
 """
+POOLING = """\
+import numpy as np
+
+def pool(x, w, b):
+    x, height, width = 1e6 * (x - 5), 3, 2
+    rows, columns = len(x) - height + 1, len(x.T) - width + 1
+    out = np.zeros((rows, columns))
+    for i, j in np.ndindex(out.shape):
+        best = -np.inf
+        for value in x[i : i + height, j : j + width].flat:
+            best = max(best, value)
+        out[i, j] = best
+    return out
+"""
 ATTENTION = """\
 import torch
 

@@ -5,6 +5,7 @@ import pytest
 from tests.assignments.notebook_work import notebook
 from tests.explain.own_rubrics import (
     ATTENTION,
+    POOLING,
     SOFTMAX,
     WINDOWS,
     graded,
@@ -13,6 +14,7 @@ from tests.explain.own_rubrics import (
     said,
 )
 from tests.explain.probes import as_tensors
+from tests.support import edited
 
 NO_BIAS, WRONG_AXIS = ("x @ w + b", "x @ w"), ("var(axis=0)", "var(axis=1)")
 NO_KEEPDIMS = (", keepdims=True", "")
@@ -89,6 +91,33 @@ def test_it_says_nothing_rather_than_guess(quick, softmax):
 def test_a_mistake_in_a_loop(quick, tmp_path, edit, line, words):
     result = graded(quick, rubric_for(tmp_path, WINDOWS, "spread"), WINDOWS, edit)
     assert lines_of(result) == [line] and words in said(result)
+
+
+@pytest.mark.parametrize(
+    ("edit", "line", "words"),
+    [
+        (("i + height,", "i + width,"), 9, "`width` is the wrong variable"),
+        (("-np.inf", "-100000"), 8, "`100000` is used as a limit"),
+        (("len(x) - height + 1", "len(x) // 4"), 5, "`rows` is 1 on this check's inputs, but should be 5"),
+        (("len(x) - height + 1, len(x.T) - width + 1", "len(x) // 4, len(w) // 4"), 5, "`out` has the shape"),
+    ],
+)
+def test_a_mistake_in_a_search_for_a_maximum(quick, tmp_path, edit, line, words):
+    result = graded(quick, rubric_for(tmp_path, POOLING, "pool"), POOLING, edit)
+    assert lines_of(result) == [line] and words in said(result)
+
+
+def test_a_value_that_another_step_needs_as_it_is_is_not_blamed(quick, tmp_path):
+    source = edited(
+        SOFTMAX,
+        (
+            "spread = np.sqrt(scores.var(axis=0) + 0.5)",
+            "v = scores.var(axis=0)\n    spread = np.sqrt(v + 0.5)",
+        ),
+        ("    return", "    running = 0.9 + 0.1 * v\n    return"),
+    )
+    result = graded(quick, rubric_for(tmp_path, source, "both", ["spread"]), source, ("v + 0.5", "v"))
+    assert lines_of(result) == [9]
 
 
 def test_a_notebooks_line_is_counted_in_its_cell(quick, softmax):

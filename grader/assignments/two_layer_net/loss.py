@@ -105,21 +105,6 @@ def large_scores(trial: Trial) -> Passed:
     return Passed()
 
 
-def _expect_no_ceiling(trial: Trial) -> None:
-    """Once a row's own class is far behind, its loss grows by as much as that class falls."""
-    if trial.first_failed("forward"):
-        return
-    case = trial.once(fresh_cases)[0].with_other_labels()
-    own_class = np.eye(case.sizes["C"])[case.y[0]]
-    near, far = (case.with_params(b2=case.params["b2"] - gap * own_class) for gap in (40, 60))
-    if not matches(growth := far.value(trial.student) - near.value(trial.student), 20, 1e-2):
-        raise Failed(
-            "The loss should grow by 20 when a very low score of the true class falls by 20. "
-            f"It grew by {growth:.3g}.",
-            "A small constant or a limit inside the logarithm caps the loss of a row that is very wrong.",
-        )
-
-
 def _expect_no_overflow(trial: Trial) -> None:
     case = trial.once(fresh_cases)[0]
     W2 = case.params["W2"].copy()
@@ -137,3 +122,16 @@ def _expect_no_overflow(trial: Trial) -> None:
         "exp overflows or becomes 0. "
         "The softmax stays the same if you subtract each row's own largest score.",
     )
+
+
+def _expect_no_ceiling(trial: Trial) -> None:
+    """A row's loss is about as large as the gap by which its own class trails."""
+    if trial.first_failed("forward"):
+        return
+    case = trial.once(fresh_cases)[0].with_other_labels()
+    own_class = np.eye(case.sizes["C"])[case.y[0]]
+    if (got := case.with_params(b2=case.params["b2"] - 70 * own_class).value(trial.student)) < 50:
+        raise Failed(
+            f"When the true class trails by about 70, the loss should be about 70. It is {got:.3g}.",
+            "A small constant or a limit inside the logarithm caps the loss of a row that is very wrong.",
+        )

@@ -14,6 +14,8 @@ from grader.explain.patterns import pattern
 def describe(step: Step, got: np.ndarray | None, wanted: np.ndarray) -> str | None:
     if got is None:
         return None
+    if _is_a_count(got) and _is_a_count(wanted):  # any pattern in two small whole numbers may be chance
+        return f"{step.name} is {got} on this check's inputs, but should be {wanted}."
     got, wanted = got.astype(float), wanted.astype(float)
     variables = {
         name: array

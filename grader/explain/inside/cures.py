@@ -15,8 +15,8 @@ from grader.explain.inside.parts import Path, part_at, right_parts
 from grader.explain.inside.proposals import PROPOSERS, edits_of
 from grader.explain.inside.runs import Run
 from grader.explain.inside.steps import Step
-from grader.explain.inside.wrong_expressions import calls, extreme_numbers, surplus
-from grader.explain.inside.wrong_names import other_direction
+from grader.explain.inside.wrong_expressions import axes, calls, extreme_numbers, surplus, whole_sizes
+from grader.explain.inside.wrong_names import missing_names, other_direction
 from grader.explain.inside.wrong_statements import extra_results, indentation, lost_results
 
 _NEAREST = 4  # steps, all of whose edits are tried before any of the others
@@ -58,7 +58,8 @@ def find_cure(
         edits_of(steps[:_NEAREST], ran, but=nearest, proposers=proposers),
         edits_of(steps, ran, but=steps[:_NEAREST], proposers=proposers),
         edits_of(makers(steps, ran), ran),
-        edits_of(ran, ran, but=steps, proposers=[indentation]),  # such as a `return` that ends a loop early
+        # These can spoil a step whose first values are right, as a `return` does that ends a loop early.
+        edits_of(ran, ran, but=steps, proposers=[indentation, other_direction]),
     )
     for edit in edits:
         if evidence.seconds_left() < 0:
@@ -77,6 +78,20 @@ def find_cure(
     return in_part and _without_a_guess(evidence, in_part, confirms)
 
 
+def find_outdated_code(evidence: Evidence, confirms: Callable[[Cure], bool]) -> Cure | None:
+    """Find a name or a division that raises only in today's Python. Such a cure needs no loan to guide it."""
+    ran, step = evidence.seen.steps, evidence.seen.raised_at
+    assert step
+    for edit in edits_of([step, *evidence.suspects(step)], ran, proposers=[missing_names, whole_sizes]):
+        with edit.on_trial():
+            run = evidence.run()
+            cure = Cure(edit, evidence.gain(run))
+            helps = _ends_exception(evidence, cure, run)
+        if helps and confirms(cure):
+            return cure
+    return None
+
+
 def find_extra_result(evidence: Evidence) -> Cure | None:
     """Find the returned value that pushes the wanted parts of the answer out of their places."""
     absent = [path for path in evidence.case.wanted if part_at(evidence.seen.answer, path) is None]
@@ -93,7 +108,7 @@ def find_extra_result(evidence: Evidence) -> Cure | None:
 def _or_a_wider(
     evidence: Evidence, cure: Cure, rivals: Iterable[Edit], confirms: Callable[[Cure], bool]
 ) -> Cure:
-    """A wrong value may have several readers. An edit of one mends less than an edit of its maker."""
+    """Return a rival that mends more, as an edit of a value's maker does beside an edit of one reader."""
     if evidence.seen.error or evidence.right | cure.gain >= evidence.case.expected.keys():
         return cure
     for edit in rivals:
@@ -106,16 +121,16 @@ def _or_a_wider(
 
 
 def _without_a_guess(evidence: Evidence, cure: Cure, confirms: Callable[[Cure], bool]) -> Cure:
-    """If another factor does as well, the edit only gets round the mistake, and does not name it.
+    """Drop the cause if another factor does as well: then the edit only gets round the mistake.
 
-    A wrong function on its line may be the true cause, as `argmin` is where any negative factor cures.
+    If just one other function or axis cures its line, that is the cause, as with `argmin` for `argmax`.
     """
     if not (cure.gain and cure.edit.decoy and _gain_of(cure.edit.decoy, evidence) >= cure.gain):
         return cure
-    for edit in edits_of([cure.edit.changes[0].step], evidence.seen.steps, proposers=[calls]):
-        other = Cure(edit, _gain_of(edit, evidence))
-        if other.gain >= cure.gain and confirms(other):
-            return other
+    edits = edits_of([cure.edit.changes[0].step], evidence.seen.steps, proposers=[axes, calls])
+    others = [Cure(edit, gain) for edit in edits if (gain := _gain_of(edit, evidence)) >= cure.gain]
+    if len(others) == 1 and confirms(others[0]):
+        return others[0]
     return replace(cure, edit=replace(cure.edit, cause=None))
 
 
@@ -125,7 +140,10 @@ def _gain_of(edit: Edit, evidence: Evidence) -> frozenset[Path]:
 
 
 def _ends_exception(evidence: Evidence, cure: Cure, run: Run) -> bool:
-    """Many edits silence an exception. A cure mends all, keeps the meaning, or gives a known value."""
+    """Whether the edit cures the exception, and does not merely silence it.
+
+    It must mend the whole answer, keep the code's meaning, or give the step a value that is known.
+    """
     seen, step = evidence.seen, evidence.seen.raised_at
     assert step
     is_past = not run.error or any(other not in seen.steps for other in run.stack[: len(seen.stack)])
@@ -146,7 +164,7 @@ def _ends_exception(evidence: Evidence, cure: Cure, run: Run) -> bool:
 def holds_elsewhere(
     evidence: Evidence, cure: Cure, cases: Sequence[Case], right_now: Callable[[Case], frozenset[Path]]
 ) -> bool:
-    """An edit may fit one question by accident. It must spoil no other, and mend one that is wrong alike."""
+    """Whether the edit spoils no other case, and mends one that is wrong alike. One may fit by accident."""
     case = evidence.case
     others = [other for other in cases if other is not case and other.kind == case.kind]
     alike = [other for other in others if right_now(other) == right_now(case)]
@@ -161,6 +179,10 @@ def holds_elsewhere(
         return False
     # With a loan in place, the others still have the mistake that it covers.
     cannot_tell = not (cure.gain and alike) or case.loans or cure.edit.keeps_meaning
+    if cannot_tell:
+        return True
     mended = [cure.gain & other.expected.keys() <= edited[other] for other in alike]
-    # An edit that only avoids an exception is enough where the step's value is not needed.
-    return bool(cannot_tell or (all(mended) if evidence.seen.error else any(mended)))
+    if evidence.seen.error:  # an edit that only avoids it is enough where the step's value is not needed
+        return all(mended)
+    # The others may have a second mistake, which keeps some of their parts wrong.
+    return any(mended) or all(edited[other] > right_now(other) for other in alike)

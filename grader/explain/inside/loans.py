@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grader.closeness import common_factor, is_near
-from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Evidence
 from grader.explain.inside.parts import Path, is_right, part_at
 from grader.explain.inside.runs import MOMENTS_KEPT, Moment, Run
@@ -51,22 +50,24 @@ def best_loan(evidence: Evidence) -> Loan | None:
 
 
 def _unfinished_feeder(evidence: Evidence, best: Loan) -> Loan | None:
-    """A step may be right in itself, and be fed a value that the reference only has on its way to another."""
+    """Return an earlier loan that does as well, at a value that the reference only has on its way."""
     for step in evidence.frontier(best.step):
         is_own_work = step.computes or (step.value and isinstance(step.value.node, ast.Name))
-        may_be_unfinished = evidence.seen.counts[step] == 1 and not _serves_a_right_step(evidence, step)
-        if is_own_work and may_be_unfinished and (loan := _loan_to(evidence, (step, 0))):
+        if is_own_work and evidence.seen.counts[step] == 1 and (loan := _loan_to(evidence, (step, 0))):
             does_as_well = loan.gain > best.gain or (loan.gain == best.gain and not loan.is_scaled)
-            if does_as_well and (loan.is_scaled or not evidence.holds(loan.value)):
+            is_new = loan.is_scaled or not evidence.holds(loan.value)
+            if does_as_well and is_new and not _spoils_a_right_step(evidence, loan):
                 return replace(loan, later=best.step)
     return None
 
 
-def _serves_a_right_step(evidence: Evidence, step: Step) -> bool:
-    """Whether another step computes a right value from this one's, which it must then be meant to have."""
-    ran = evidence.seen.steps
-    readers = (other for other in ran if other.reads & step.writes and step in direct_feeders(other, ran))
-    return any(reader.computes and evidence.is_cleared(reader) for reader in readers if reader is not step)
+def _spoils_a_right_step(evidence: Evidence, loan: Loan) -> bool:
+    """Whether another step needs the value as it is, such as the update of a running average."""
+    readers = {step for step in evidence.seen.steps if step.reads & loan.step.writes} - {loan.step}
+    if not (right := [step for step in readers if evidence.is_cleared(step)]):
+        return False
+    run = evidence.runner.observe(evidence.case.question, evidence.case.loans | {loan.moment: loan.value})
+    return not all(evidence.is_known(run.values.get((step, 0))) for step in right)
 
 
 def _moments(evidence: Evidence) -> list[Moment]:
@@ -100,14 +101,14 @@ def _worth(loan: Loan | None) -> tuple[int, bool]:
 
 def _candidates(evidence: Evidence, moment: Moment) -> Iterator[np.ndarray]:
     """The reference's values of the step's shape. If a shape may be the mistake, then others too."""
-    every_value = evidence.case.known_values
+    known = evidence.case.known_values
     if (own := evidence.seen.values.get(moment)) is None:
-        yield from () if moment in evidence.seen.values else every_value
+        yield from () if moment in evidence.seen.values else known
         return
-    alike = _in_shape_of(own, every_value.of_size(own.size))
+    alike = _in_shape_of(own, known.of_size(own.size))
     yield from sorted(alike, key=lambda value: _unlikeness(value, own))
     if evidence.seen.error and own.ndim and not evidence.is_known(own):
-        yield from (value for value in every_value if value.ndim and value.shape != own.shape)
+        yield from (value for value in known if value.ndim and value.shape != own.shape)
     for path in () if evidence.seen.error else evidence.missing:
         expected = evidence.case.expected[path]
         got = part_at(evidence.seen.answer, path)

@@ -130,7 +130,7 @@ def _likeliest_first(ran: list[Step], about: list[str]) -> list[list[Step]]:
 
 
 def _changes_an_answer(state: _State, edit: Edit, runs: list[tuple[Question, Run]]) -> bool:
-    """Most edits raise or change nothing, and that is seen sooner here than by running a check."""
+    """Whether the edit is worth running a check for. Most edits raise, or change nothing."""
     if time.process_time() > state.deadline:
         return True
     with edit.on_trial():
@@ -161,11 +161,12 @@ def concerns(code: Code, number: int, names: list[str]) -> bool:
 
 
 def processor_time(code: Code, _now: float) -> float:
-    """The argument keeps a solver from answering from memory."""
+    """Return the worker's processor time. The argument keeps a solver from answering from memory."""
     return time.process_time()
 
 
 def accept(code: Code, number: int) -> dict[str, Any]:
+    """Make the edit for good, and return its lines and its cause."""
     edit = _state(code).edits[number]
     edit.apply()
     return _reported(code, edit.lines, edit.cause)

@@ -91,7 +91,9 @@ def put(code: Code, question: Question) -> Any:
     return probe(code, *copied(arguments), **copied(keywords))
 
 
-def lines_run(code: Code, asking: Callable[[], Any]) -> dict[CodeType, dict[int, None]]:
+def lines_run(
+    code: Code, asking: Callable[[], Any], on_return: Callable[[FrameType], None] = lambda _: None
+) -> dict[CodeType, dict[int, None]]:
     """The lines of each of the submission's functions that run. Callers come before what they call."""
     found: dict[CodeType, dict[int, None]] = {}
 
@@ -100,8 +102,10 @@ def lines_run(code: Code, asking: Callable[[], Any]) -> dict[CodeType, dict[int,
             return None
         lines = found.setdefault(frame.f_code, {})
 
-        def on_line(frame: FrameType, *_: Any) -> Any:
+        def on_line(frame: FrameType, event: str, _: Any) -> Any:
             lines[frame.f_lineno] = None
+            if event == "return":
+                on_return(frame)
             return on_line
 
         return on_line
@@ -147,8 +151,8 @@ class Runner:
         try:
             while True:
                 self._waiting.clear()
-                with evaluating_graphs(self._waiting), self._noting_variables():
-                    lines = lines_run(self.code, partial(self.run, question, loans))
+                with evaluating_graphs(self._waiting):
+                    lines = lines_run(self.code, partial(self.run, question, loans), self._note_variables)
                 if not [code for code in lines if self._rewrite(code)]:
                     break
         finally:
@@ -191,19 +195,10 @@ class Runner:
                 self._waiting.append((value, lambda found: run.values.update({moment: small_copy(found)})))
         return value
 
-    @contextlib.contextmanager
-    def _noting_variables(self) -> Iterator[None]:
-        by_code = {function.running: function for function in self.functions}
-
-        def on_event(frame: FrameType, event: str, _: Any) -> None:
-            if event == "return" and frame.f_code in by_code:
-                by_code[frame.f_code].variables = dict(frame.f_locals)
-
-        sys.setprofile(on_event)
-        try:
-            yield
-        finally:
-            sys.setprofile(None)
+    def _note_variables(self, frame: FrameType) -> None:
+        for function in self.functions:
+            if function.running is frame.f_code:
+                function.variables = dict(frame.f_locals)
 
     def _function_of(self, code: CodeType, line: int | None = None) -> Function | None:
         place = line or code.co_firstlineno

@@ -11,7 +11,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from grader.explain.inside.causes import describe, is_nearly
-from grader.explain.inside.cures import Cure, find_cure, find_extra_result, holds_elsewhere
+from grader.explain.inside.cures import (
+    Cure,
+    find_cure,
+    find_extra_result,
+    find_outdated_code,
+    holds_elsewhere,
+)
 from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.exceptions import describe_exception, is_wrong_where_raised
@@ -81,6 +87,10 @@ class Search:
             return True
         if not evidence.missing or isinstance(error, TooSlow) or (error and not evidence.case.raised):
             return False
+        confirms = partial(holds_elsewhere, evidence, cases=self._cases, right_now=self._right_now)
+        if evidence.seen.raised_at and (cure := find_outdated_code(evidence, confirms)):
+            self._accept(evidence, cure)
+            return True
         loan = best_loan(evidence)
         if self._causes_are_known and loan and _shows_the_only_line(evidence, loan):
             self._note(
@@ -88,7 +98,6 @@ class Search:
             ).is_proven = True
             return False
         step = loan.step if loan else evidence.seen.raised_at
-        confirms = partial(holds_elsewhere, evidence, cases=self._cases, right_now=self._right_now)
         if step not in self._beyond_edits and (cure := find_cure(evidence, step, loan, confirms)):
             self._accept(evidence, cure)
             return True
@@ -123,7 +132,7 @@ class Search:
         is_one_function = len({other.function for other in doubtful}) == 1
         if not 0 < len(lines) <= (_MOST_SUSPECTS if is_one_function and not seen.error else 2):
             return
-        if len(lines) > 1 and self._has_uncured_mistake(evidence.case):
+        if len(lines) > 1 and self._has_uncured_mistake(evidence):
             return
         cause = (
             describe(step, seen.values.get(loan.moment), loan.value)
@@ -134,10 +143,11 @@ class Search:
             cause = f"The mistake is in one of these lines. {cause or ''}".strip()
         self._note(lines, cause, mended)
 
-    def _has_uncured_mistake(self, case: Case) -> bool:
-        """Whether a mistake that another such case has shown is still at work here, with no loan for it."""
-        others = (other for finding in self._findings if not finding.is_proven for other, _ in finding.mended)
-        return any(other is not case and other.kind == case.kind for other in others)
+    def _has_uncured_mistake(self, evidence: Evidence) -> bool:
+        """Whether a mistake that only other cases have shown is at work here too, with no loan for it."""
+        ran = {step.place for step in evidence.seen.steps}
+        uncured = (finding for finding in self._findings if not finding.is_proven and finding.lines <= ran)
+        return any(all(case is not evidence.case for case, _ in finding.mended) for finding in uncured)
 
     def _note(
         self, lines: Iterable[tuple[str, int]], cause: str | None, mended: set[tuple[Case, Path]]

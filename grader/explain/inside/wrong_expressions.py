@@ -172,6 +172,10 @@ def axes(scope: Scope) -> Iterator[Edit]:
                     ast.keyword(arg, new) for arg, new in (keywords | {key: ast.Constant(value)}).items()
                 ]
                 yield scope.edit(slot, ast.Call(node.func, node.args, changed), cause, (key, value))
+        for other in () if keywords else (1, 0):
+            along = [ast.keyword(axis, ast.Constant(other)), ast.keyword(keep, ast.Constant(True))]
+            cause = f"`{name}` runs over all entries, but should run over one axis."
+            yield scope.edit(slot, ast.Call(node.func, node.args, along), cause)
 
 
 def calls(scope: Scope) -> Iterator[Edit]:

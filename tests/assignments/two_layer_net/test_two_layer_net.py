@@ -1,7 +1,7 @@
 import pytest
 
 from tests.assignments.two_layer_net.variants import TEXTBOOK, momentum
-from tests.support import Mistake, assert_caught, edited, grade, reference_files
+from tests.support import Mistake, assert_caught, edited, failed, grade, reference_files
 
 NAME = "two_layer_net"
 
@@ -19,6 +19,20 @@ def test_one_cause_leads_and_the_rest_follow(quick):
 def test_an_overflowing_softmax_gets_advice_and_loses_nothing(quick):
     result = grade(quick, NAME, {"neural_net.py": TEXTBOOK})
     assert (result["advice.large_scores"].status, result["advice.large_scores"].lost) == ("failed", 0)
+
+
+@pytest.mark.parametrize(("guard", "status"), [("", "passed"), (" + 1e-12", "failed")])
+def test_a_constant_in_the_logarithm_gets_advice_and_loses_nothing(quick, guard, status):
+    shifted = ("np.exp(scores)", "np.exp(scores - scores.max(axis=1, keepdims=True))")
+    source = edited(TEXTBOOK, shifted, ("p[range(N), y])", f"p[range(N), y]{guard})"))
+    result = grade(quick, NAME, {"neural_net.py": source})
+    assert result["advice.large_scores"].status == status and not failed(result)
+
+
+def test_an_axis_that_is_lost_is_not_taken_for_the_wrong_axis(quick):
+    early = ("        if y is None:", "        p = scores / np.sum(scores, axis=1)\n        if y is None:")
+    result = grade(quick, NAME, {"neural_net.py": edited(TEXTBOOK, early)})
+    assert "removes the axis" in result["forward.scores"].diagnosis
 
 
 def extra(name, old, new, says=""):

@@ -147,6 +147,18 @@ MISTAKES = [
     ),
     Mistake("summed loss", [(".sum() / N", ".sum()")], {"loss.data"}),
     Mistake("log2", [("np.log(", "np.log2(")], {"loss.data"}),
+    Mistake(
+        "a constant in the denominator",
+        [("/ e.sum(axis=1, keepdims=True)", "/ (e.sum(axis=1, keepdims=True) + 1e-8)")],
+        {"loss.data"},
+        "`1e-08` is small",
+    ),
+    Mistake(
+        "a third result",
+        [("return loss, grads", "return loss, N, grads"), ("loss, grads = self", "loss, *_, grads = self")],
+        EVERYTHING_IN_LOSS - {"forward.scores"},
+        "`N` should not be returned",
+    ),
     Mistake("no minus", [("-np.log", "np.log")], {"loss.data"}),
     Mistake("softmax over the batch", [("e.sum(axis=1,", "e.sum(axis=0,")], {"loss.data", *GRADIENTS}),
     Mistake("summed gradients", [("        d /= N\n", "")], GRADIENTS, "too large: the loss is a mean"),
@@ -164,7 +176,21 @@ MISTAKES = [
     Mistake("no keepdims", [(", keepdims=True", "")], EVERYTHING_IN_LOSS - {"forward.scores"}),
     Mistake("no argmax", [(PREDICT, "return self.loss(X)")], {"predict.labels"}),
     Mistake("argmax over rows", [("X), axis=1", "X), axis=0")], {"predict.labels"}),
-    Mistake("argmin", [("argmax", "argmin")], {"predict.labels"}),
+    Mistake("argmin", [("argmax", "argmin")], {"predict.labels"}, "`argmin` is the wrong function"),
+    Mistake(
+        "predict scales its own hidden layer",
+        [
+            ("X.dot(W1) + b1", "X.dot(W1) - b1"),
+            ("= dh.sum(axis=0)", "= -dh.sum(axis=0)"),
+            (
+                PREDICT,
+                "p = self.params; h = np.maximum(0, X @ p['W1'] + p['b1']); h *= 0.1; "
+                "return (h @ p['W2'] + p['b2']).argmax(1)",
+            ),
+        ],
+        {"forward.scores", "predict.labels"},
+        "This statement should not be here",
+    ),
     Mistake(
         "predict forgets the ReLU",
         [(PREDICT, "p = self.params; return ((X @ p['W1'] + p['b1']) @ p['W2'] + p['b2']).argmax(1)")],
@@ -178,7 +204,20 @@ MISTAKES = [
         "in the direction of the gradient",
     ),
     Mistake(
-        "biases never move", [("in self.params:", "in ('W1', 'W2'):")], {"train.rate"}, "b1 and b2 unchanged"
+        "biases never move",
+        [("in self.params:", "in ('W1', 'W2'):")],
+        {"train.rate"},
+        "no update for b1 and b2",
+    ),
+    Mistake(
+        "a fixed batch size, beside mistakes in the update and in the loss",
+        [
+            ("len(X), batch_size)", "len(X), 9)"),
+            ("in self.params:", "in ('W1', 'W2'):"),
+            ("0.5 * reg", "reg"),
+        ],
+        {"train.batch_size", "train.rate", "loss.penalty"},
+        "but should use `batch_size`",
     ),
     Mistake("double steps", [("-= learning_rate", "-= 2 * learning_rate")], {"train.rate"}),
     Mistake("no decay", [(DECAY, "")], {"train.decay"}, "never changed by learning_rate_decay"),
