@@ -81,31 +81,29 @@ class Rehearsal:
 
     def __init__(self, trial: Trial, check: Check, student: Solver) -> None:
         self._check, self._student, self._answers = check, student, dict[Asked, Any]()
-        self._reference = Relay(self._remembering(trial.solution))
+        self._solution, self._reference = trial.solution, Relay(self._right_answer)
         self._trial = replace(trial, solution=self._reference, results={})
         self._remembered = _looked_at.setdefault(trial.solution, {})
         self._own: dict[Asked, Any] = {}
         self.shared: dict[Asked, Any] = {}
         while True:
-            rightly = Relay(self._rightly)
-            passed = passes(self._trial, check, rightly)
+            right_student = Relay(self._as_a_right_student)
+            passed = passes(self._trial, check, right_student)
             if not self._own.keys() & self._reference.asked.keys():
                 break
             self._own.clear()  # it asked the student first
         # A question that only the student gets may fail the check, whatever the shared answers are.
-        self._failed_at = None if passed else next(reversed(rightly.asked), None)
+        self._failed_at = None if passed else next(reversed(right_student.asked), None)
 
-    def _remembering(self, solver: Solver) -> Callable[[Asked], Any]:
-        def answer(asked: Asked) -> Any:
-            if asked not in self._answers:
-                self._answers[asked] = asked.put_to(solver)
-            return self._answers[asked]
+    def _right_answer(self, asked: Asked) -> Any:
+        if asked not in self._answers:
+            self._answers[asked] = asked.put_to(self._solution)
+        return self._answers[asked]
 
-        return answer
-
-    def _rightly(self, asked: Asked) -> Any:
+    def _as_a_right_student(self, asked: Asked) -> Any:
+        """Give the reference's answer if it was asked the same, and else the student's own."""
         if asked in self._reference.asked:
-            return self.shared.setdefault(asked, asked.put_to(self._reference))
+            return self.shared.setdefault(asked, self._right_answer(asked))
         return self._own.setdefault(asked, asked.put_to(self._student))
 
     def looks_at(self, probe: Callable[..., Any], path: Path) -> bool:
