@@ -132,7 +132,7 @@ class Search:
         is_one_function = len({other.function for other in doubtful}) == 1
         if not 0 < len(lines) <= (_MOST_SUSPECTS if is_one_function and not seen.error else 2):
             return
-        if len(lines) > 1 and self._has_uncured_mistake(evidence):
+        if len(lines) > 1 and self._has_uncured_mistake(evidence, outside=lines):
             return
         cause = (
             describe(step, seen.values.get(loan.moment), loan.value)
@@ -143,9 +143,9 @@ class Search:
             cause = f"The mistake is in one of these lines. {cause or ''}".strip()
         self._note(lines, cause, mended)
 
-    def _has_uncured_mistake(self, evidence: Evidence) -> bool:
+    def _has_uncured_mistake(self, evidence: Evidence, outside: set[tuple[str, int]]) -> bool:
         """Whether a mistake that only other cases have shown is at work here too, with no loan for it."""
-        ran = {step.place for step in evidence.seen.steps}
+        ran = {step.place for step in evidence.seen.steps} - outside
         uncured = (finding for finding in self._findings if not finding.is_proven and finding.lines <= ran)
         return any(all(case is not evidence.case for case, _ in finding.mended) for finding in uncured)
 
