@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
 
@@ -72,18 +71,11 @@ def known_mistake(comparison: Comparison, solver: Solver) -> str | None:
     """Return the message of a known mistake that gives the very same wrong answers."""
     wrong = list(comparison.wrong)[:_QUESTIONS_FOR_A_KNOWN_MISTAKE]
     with contextlib.suppress(GraderError):  # a recording may lack them
-        for number, message in _known_mistakes(comparison.attempt.check, solver):
+        for number, message in solver.ask(reference.known_mistakes, comparison.attempt.check.id):
             answers = ((asked, solver.ask(reference.mistaken_answer, number, asked.plain)) for asked in wrong)
             if all(_agree(comparison, asked, answer) for asked, answer in answers):
                 return message
     return None
-
-
-def _known_mistakes(check: Check, solver: Solver) -> Iterator[tuple[int, str]]:
-    """Yield the number and the message of each mistake that is known for this check."""
-    for number, (patterns, message) in enumerate(solver.ask(reference.known_mistakes)):
-        if any(fnmatchcase(check.id, pattern) for pattern in patterns):
-            yield number, message
 
 
 def _agree(comparison: Comparison, asked: Asked, mistaken: Any) -> bool:
@@ -153,5 +145,5 @@ def record(trial: Trial, check: Check) -> None:
     for asked in list(Rehearsal(trial, check, trial.submitted).shared)[:MOST_QUESTIONS]:
         _inner_values(trial.solution, asked)
         with contextlib.suppress(GraderError):
-            for number, _ in _known_mistakes(check, trial.solution):
+            for number, _ in trial.solution.ask(reference.known_mistakes, check.id):
                 trial.solution.ask(reference.mistaken_answer, number, asked.plain)

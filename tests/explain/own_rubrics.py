@@ -54,14 +54,14 @@ def attend(x, w, b):
 """
 
 
-def rubric_for(folder, source, function, keys=("",), probe=part, **options):
+def rubric_for(folder, source, function, keys=("",), probe=part, sizes=((7, 5, 4), (9, 6, 3)), **options):
     write_folder(folder, {"work.py": source})
     rubric = Rubric("own", "Own", files=("work.py",), folder=folder, **options)
     for key in keys:
 
         def judge(trial, key=key):
             rng = trial.rng()
-            for rows, inputs, outputs in ((7, 5, 4), (9, 6, 3)):
+            for rows, inputs, outputs in sizes:
                 arrays = [rng.normal(size=shape) for shape in ((rows, inputs), (inputs, outputs), outputs)]
                 verdict = expect_same_answer(trial, probe, function, key, *arrays)
             return verdict

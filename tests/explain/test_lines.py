@@ -54,6 +54,14 @@ def test_several_mistakes_are_found_also_behind_an_exception(quick, softmax):
     ]
 
 
+def test_a_mistake_that_only_a_late_question_shows_is_found_behind_an_exception(quick, tmp_path):
+    source = (
+        "import numpy as np\ndef crop(x, w, b):\n    y = np.exp(x)\n    return y[: len(x) + 2 - len(b)]\n"
+    )
+    rubric = rubric_for(tmp_path, source, "crop", sizes=((7, 5, 4), (9, 6, 3), (8, 5, 2)))
+    assert lines_of(graded(quick, rubric, source, ("np.exp", "exp"), ("len(x) + 2", "2"))) == [3, 4]
+
+
 def test_checks_that_one_line_spoils_follow_the_first(quick, softmax):
     result = graded(quick, softmax, SOFTMAX, ("x @ w + b", "2 * x @ w + b"))
     assert lines_of(result) == [4] and result["value.spread"].follows == "value.probabilities"

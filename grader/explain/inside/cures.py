@@ -15,7 +15,14 @@ from grader.explain.inside.parts import Path, part_at, right_parts
 from grader.explain.inside.proposals import PROPOSERS, edits_of
 from grader.explain.inside.runs import Run
 from grader.explain.inside.steps import Step
-from grader.explain.inside.wrong_expressions import axes, calls, extreme_numbers, surplus, whole_sizes
+from grader.explain.inside.wrong_expressions import (
+    axes,
+    calls,
+    extreme_numbers,
+    slice_ends,
+    surplus,
+    whole_sizes,
+)
 from grader.explain.inside.wrong_names import missing_names, other_direction
 from grader.explain.inside.wrong_statements import extra_results, indentation, lost_results
 
@@ -64,12 +71,10 @@ def find_cure(
     for edit in edits:
         if evidence.seconds_left() < 0:
             break
-        with edit.on_trial():
-            run = evidence.run()
-            cure = Cure(edit, evidence.gain(run))
-            helps = _ends_exception(evidence, cure, run) if evidence.seen.raised_at else bool(cure.gain)
+        if not (cure := _tried(edit, evidence)):
+            continue
         is_enough = cure.gain >= enough or (evidence.seen.raised_at and not loan) or edit.keeps_meaning
-        if helps and (is_enough or (loan and not in_part)) and confirms(cure):
+        if (is_enough or (loan and not in_part)) and confirms(cure):
             if is_enough:
                 others = [other for other in nearest if other.place not in edit.lines]
                 rivals = edits_of(others, ran, proposers=proposers)
@@ -78,18 +83,27 @@ def find_cure(
     return in_part and _without_a_guess(evidence, in_part, confirms)
 
 
-def find_outdated_code(evidence: Evidence, confirms: Callable[[Cure], bool]) -> Cure | None:
-    """Find a name or a division that raises only in today's Python. Such a cure needs no loan to guide it."""
+def find_quick_cure(evidence: Evidence, confirms: Callable[[Cure], bool]) -> Cure | None:
+    """Try the edits that are so few that they need no loan to guide them: outdated code, and slices' ends."""
     ran, step = evidence.seen.steps, evidence.seen.raised_at
-    assert step
-    for edit in edits_of([step, *evidence.suspects(step)], ran, proposers=[missing_names, whole_sizes]):
-        with edit.on_trial():
-            run = evidence.run()
-            cure = Cure(edit, evidence.gain(run))
-            helps = _ends_exception(evidence, cure, run)
-        if helps and confirms(cure):
+    raising = [step, *evidence.suspects(step)] if step else []
+    for edit in chain(
+        edits_of(raising, ran, proposers=[missing_names, whole_sizes]),
+        edits_of(ran, ran, proposers=[slice_ends]),
+    ):
+        cure = _tried(edit, evidence)
+        if cure and (edit.keeps_meaning or cure.gain >= evidence.missing) and confirms(cure):
             return cure
     return None
+
+
+def _tried(edit: Edit, evidence: Evidence) -> Cure | None:
+    """Return the edit as a cure, if it mends a part of the answer or ends the exception."""
+    with edit.on_trial():
+        run = evidence.run()
+        cure = Cure(edit, evidence.gain(run))
+        helps = _ends_exception(evidence, cure, run) if evidence.seen.raised_at else cure.gain
+    return cure if helps else None
 
 
 def find_extra_result(evidence: Evidence) -> Cure | None:

@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from fnmatch import fnmatchcase
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
@@ -54,9 +55,13 @@ def inner_values(code: Code, question: Question) -> list[np.ndarray]:
     return [found[key] for key in sorted(found)]
 
 
-def known_mistakes(code: Code) -> list[tuple[tuple[str, ...], str]]:
-    """Return the patterns for each known mistake's checks, and its message."""
-    return [(mistake.checks, mistake.message) for mistake in _known(code.folder)]
+def known_mistakes(code: Code, check: str) -> list[tuple[int, str]]:
+    """Return the number and the message of each mistake that is known for this check."""
+    return [
+        (number, mistake.message)
+        for number, mistake in enumerate(_known(code.folder))
+        if any(fnmatchcase(check, pattern) for pattern in mistake.checks)
+    ]
 
 
 def mistaken_answer(code: Code, number: int, question: Question) -> Any:

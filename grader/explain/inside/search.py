@@ -15,7 +15,7 @@ from grader.explain.inside.cures import (
     Cure,
     find_cure,
     find_extra_result,
-    find_outdated_code,
+    find_quick_cure,
     holds_elsewhere,
 )
 from grader.explain.inside.dataflow import direct_feeders
@@ -57,7 +57,7 @@ class Search:
         if is_vague and proofs != sorted(proofs, reverse=True) and end - time.process_time() > seconds / 3:
             self._findings = [finding for finding in self._findings if finding.is_proven]
             self._beyond_edits.clear()
-            for case in self._searched:
+            for case in self._cases:
                 case.loans.clear()
             self._search_each_case(end)
         return self._findings
@@ -67,11 +67,23 @@ class Search:
         for index, case in enumerate(self._searched):
             kinds = {other.kind for other in self._searched[index:]}
             deadline = time.process_time() + (end - time.process_time()) / len(kinds) ** 0.5
-            for _ in range(_MOST_MISTAKES):
-                if time.process_time() > deadline or case.wanted <= self._right_now(case):
-                    break
-                if not self._mend_one(Evidence(self._runner, case, deadline)):
-                    break
+            self._search_case(case, deadline)
+        # A cured mistake may have hidden one that only the other questions show.
+        if any(finding.is_proven for finding in self._findings) and not self._causes_are_known:
+            uncured = {case.kind for case in self._searched if not self._is_right(case)}
+            for case in self._cases:
+                if case.kind not in uncured:
+                    self._search_case(case, end)
+
+    def _search_case(self, case: Case, deadline: float) -> None:
+        for _ in range(_MOST_MISTAKES):
+            if time.process_time() > deadline or self._is_right(case):
+                break
+            if not self._mend_one(Evidence(self._runner, case, deadline)):
+                break
+
+    def _is_right(self, case: Case) -> bool:
+        return not case.wanted or case.wanted <= self._right_now(case)
 
     def _right_now(self, case: Case) -> frozenset[Path]:
         """Return the parts that are right with the edits so far, and without loans."""
@@ -88,7 +100,7 @@ class Search:
         if not evidence.missing or isinstance(error, TooSlow) or (error and not evidence.case.raised):
             return False
         confirms = partial(holds_elsewhere, evidence, cases=self._cases, right_now=self._right_now)
-        if evidence.seen.raised_at and (cure := find_outdated_code(evidence, confirms)):
+        if cure := find_quick_cure(evidence, confirms):
             self._accept(evidence, cure)
             return True
         loan = best_loan(evidence)
