@@ -39,7 +39,7 @@ class Finding:
 
 
 class Search:
-    """If `causes_are_known`, the answers are those of known mistakes, and only their lines are wanted."""
+    """Searches the cases for their mistakes. If `causes_are_known`, only the lines are still wanted."""
 
     def __init__(self, runner: Runner, cases: Sequence[Case], causes_are_known: bool) -> None:
         self._runner, self._cases, self._causes_are_known = runner, cases, causes_are_known
@@ -63,7 +63,7 @@ class Search:
         return self._findings
 
     def _search_each_case(self, end: float) -> None:
-        """Each kind of question gets a share of the time that is left."""
+        """Search the cases in turn. Each kind of question gets a share of the time that is left."""
         for index, case in enumerate(self._searched):
             kinds = {other.kind for other in self._searched[index:]}
             deadline = time.process_time() + (end - time.process_time()) / len(kinds) ** 0.5
@@ -105,9 +105,8 @@ class Search:
             return True
         loan = best_loan(evidence)
         if self._causes_are_known and loan and _shows_the_only_line(evidence, loan):
-            self._note(
-                [loan.step.place], None, {(evidence.case, path) for path in loan.gain}
-            ).is_proven = True
+            mended = {(evidence.case, path) for path in loan.gain}
+            self._note([loan.step.place], None, mended).is_proven = True
             return False
         step = loan.step if loan else evidence.seen.raised_at
         if step not in self._beyond_edits and (cure := find_cure(evidence, step, loan, confirms)):
@@ -164,7 +163,7 @@ class Search:
     def _note(
         self, lines: Iterable[tuple[str, int]], cause: str | None, mended: set[tuple[Case, Path]]
     ) -> Finding:
-        """Lines that have been blamed already keep their first cause."""
+        """Add a finding, and return it. Lines that have been blamed already keep their first cause."""
         lines = set(lines)
         for finding in self._findings:
             if lines <= finding.lines and not finding.mended & mended:
