@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -10,7 +10,7 @@ from grader.attempts import Attempt
 from grader.errors import GraderError
 from grader.explain.examiner import Examiner, Finding
 from grader.explain.inside import probes, reference
-from grader.explain.inside.parts import Path, is_right, part_at, parts_of, right_parts
+from grader.explain.inside.parts import Path, is_right, is_same, part_at, parts_of, right_parts
 from grader.explain.rehearsal import Asked, Rehearsal
 from grader.rubric import Check
 from grader.solvers.base import Solver
@@ -18,7 +18,7 @@ from grader.trial import Trial
 from grader.verdicts import Failed, Raised
 
 MOST_QUESTIONS = 12  # of one check
-_SEARCHED_QUESTIONS = 2
+_SEARCHED_QUESTIONS, _QUESTIONS_FOR_A_KNOWN_MISTAKE = 2, 3
 
 
 @dataclass
@@ -33,6 +33,19 @@ class Comparison:
 
 
 def compare(attempt: Attempt, student: Solver) -> Comparison:
+    """Put the check's questions to both, and find the wrong parts that the check looks at.
+
+    Code that never calls a stand-in is compared with the reference's answers without that stand-in.
+    """
+    comparison = _compare(attempt, student)
+    if not (attempt.trial.stand_ins and comparison.wrong):
+        return comparison
+    plain = _compare(replace(attempt, trial=replace(attempt.trial, stand_ins=())), student)
+    is_unaffected = is_same(list(plain.got.values()), list(comparison.got.values()))
+    return plain if is_unaffected and plain.wrong else comparison
+
+
+def _compare(attempt: Attempt, student: Solver) -> Comparison:
     rehearsal = Rehearsal(attempt.trial, attempt.check, student)
     shared = dict(islice(rehearsal.shared.items(), MOST_QUESTIONS))
     comparison = Comparison(attempt, shared)
@@ -56,20 +69,13 @@ def compare(attempt: Attempt, student: Solver) -> Comparison:
 
 def known_mistake(comparison: Comparison, solver: Solver) -> str | None:
     """Return the message of a known mistake that gives the very same wrong answers."""
-    fitting: list[str] | None = None
-    for asked in list(comparison.wrong)[:3]:
-        try:
-            answers = solver.ask(reference.mistaken_answers, comparison.attempt.check.id, asked.plain)
-        except GraderError:
-            return None
-        fitting = [
-            message
-            for message, answer in answers.items()
-            if (fitting is None or message in fitting) and _agree(comparison, asked, answer)
-        ]
-        if not fitting:
-            return None
-    return fitting[0] if fitting else None
+    wrong = list(comparison.wrong)[:_QUESTIONS_FOR_A_KNOWN_MISTAKE]
+    with contextlib.suppress(GraderError):  # a recording may lack them
+        for number, message in solver.ask(reference.known_mistakes, comparison.attempt.check.id):
+            answers = ((asked, solver.ask(reference.mistaken_answer, number, asked.plain)) for asked in wrong)
+            if all(_agree(comparison, asked, answer) for asked, answer in answers):
+                return message
+    return None
 
 
 def _agree(comparison: Comparison, asked: Asked, mistaken: Any) -> bool:
@@ -83,7 +89,11 @@ def _agree(comparison: Comparison, asked: Asked, mistaken: Any) -> bool:
 
 
 def search(
-    comparisons: Mapping[str, Comparison], examiner: Examiner, solver: Solver
+    comparisons: Mapping[str, Comparison],
+    examiner: Examiner,
+    solver: Solver,
+    causes_are_known: bool,
+    seconds: float,
 ) -> dict[str, list[Finding]]:
     """Return the findings for each check. One search serves all, since they share questions and mistakes."""
     cases: dict[Asked, dict[str, Any]] = {}
@@ -98,10 +108,10 @@ def search(
                 "values": None,
             }
             cases.setdefault(asked, case)["wanted"] += comparison.looked_at[asked]
-        for asked in _worth_searching(comparison):
+        for asked in _worth_searching(comparison, causes_are_known):
             cases[asked]["values"] = _inner_values(solver, asked)
     questions, findings = list(cases), {id: list[Finding]() for id in comparisons}
-    reply = examiner.ask(probes.search, list(cases.values()), examiner.seconds_left())
+    reply = examiner.ask(probes.search, list(cases.values()), causes_are_known, seconds)
     examiner.changed()
     for reported in reply:
         mended = {(questions[index], tuple(path)) for index, path in reported["mended"]}
@@ -113,12 +123,13 @@ def search(
     return findings
 
 
-def _worth_searching(comparison: Comparison) -> Iterator[Asked]:
-    """The first wrong questions, and the first for each other way of being wrong."""
+def _worth_searching(comparison: Comparison, is_cause_known: bool) -> Iterator[Asked]:
+    """Yield the first question for each way of being wrong. A second one may show a second mistake."""
+    always = 1 if is_cause_known else _SEARCHED_QUESTIONS
     ways = set()
     for index, (asked, paths) in enumerate(comparison.wrong.items()):
         way = (paths, getattr(comparison.got[asked], "where", None))
-        if index < _SEARCHED_QUESTIONS or way not in ways:
+        if index < always or way not in ways:
             yield asked
         ways.add(way)
 
@@ -134,4 +145,5 @@ def record(trial: Trial, check: Check) -> None:
     for asked in list(Rehearsal(trial, check, trial.submitted).shared)[:MOST_QUESTIONS]:
         _inner_values(trial.solution, asked)
         with contextlib.suppress(GraderError):
-            trial.solution.ask(reference.mistaken_answers, check.id, asked.plain)
+            for number, _ in trial.solution.ask(reference.known_mistakes, check.id):
+                trial.solution.ask(reference.mistaken_answer, number, asked.plain)

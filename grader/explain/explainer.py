@@ -22,6 +22,8 @@ from grader.submission.unpack import CODE_SUFFIXES
 from grader.trial import Trial
 from grader.verdicts import Failed, Misfit, Raised
 
+_SHARE_FOR_VALUES = 0.7  # of the time, so that a long search in one function leaves some for a training loop
+
 
 def explained(
     trial: Trial, checks: Sequence[Check], failures: Mapping[str, Attempt]
@@ -54,6 +56,7 @@ def explained(
 
 
 def record_for_explanations(trial: Trial, checks: Sequence[Check]) -> None:
+    """Have the recording hold all that an explanation of any of these checks could ask."""
     for check in checks:
         if _calls_quickly(check) and check.points and trial.results[check.id].status == "passed":
             by_values.record(trial, check)
@@ -95,7 +98,7 @@ def _syntax_error(failure: Failed) -> list[Finding]:
 
 @contextlib.contextmanager
 def _silent_if_it_fails() -> Iterator[None]:
-    """Edited code can end its worker, and a worker can answer anything."""
+    """Swallow any error: edited code can end its worker, and a worker can answer anything."""
     try:
         yield
     except Exception as error:
@@ -116,10 +119,13 @@ def _search(
     }
     comparisons = {id: comparison for id, comparison in comparisons.items() if comparison.wrong}
     reference = next(iter(attempts.values())).trial.solution
+    others = [attempt for id, attempt in attempts.items() if id not in comparisons]
     if comparisons:
         known |= {id: by_values.known_mistake(each, reference) for id, each in comparisons.items()}
-        findings |= by_values.search(comparisons, examiner, reference)
-    others = [attempt for id, attempt in attempts.items() if id not in comparisons]
+        has_others = any(not attempt.failure.follows for attempt in others)
+        seconds = examiner.seconds_left() * (_SHARE_FOR_VALUES if has_others else 1)
+        causes_are_known = all(known.values()) and not has_others  # the others may need the mistakes cured
+        findings |= by_values.search(comparisons, examiner, reference, causes_are_known, seconds)
     for id, finding in by_verdicts.search(others, passed, examiner):
         findings[id] = [finding]
 

@@ -49,12 +49,21 @@ class Trace:
         is_complete = self.calls == len(self.batches) == _STEPS
         return is_complete and all(_is_a_schedule(self.rates(name)) for name in self.moves)
 
+    @property
+    def shows_right_batches(self) -> bool:
+        """Whether each batch had the size asked for, and the first and the last row were both used."""
+        used = np.concatenate(self.batches)
+        are_rows = np.array_equal(used, used.round())  # unless the inputs were changed on their way
+        sizes = {len(batch) for batch in self.batches}
+        return are_rows and sizes == {_BATCH} and used.min() == 0 and used.max() == _ROWS - 1
+
 
 def _is_a_schedule(rates: np.ndarray) -> bool:
     """An epoch may have a short last batch, and may be counted at any of its steps."""
     steps = np.arange(len(rates))
     epochs = ((steps + shift) // length for length in (_EPOCH, _EPOCH + 1) for shift in range(-1, length))
-    return any(np.allclose(rates, _DECAY ** epoch.clip(0), _CLOSELY) for epoch in epochs)
+    schedules = _DECAY ** np.array(list(epochs)).clip(0)
+    return bool((np.abs(rates - schedules) <= _CLOSELY * schedules).all(axis=1).any())
 
 
 def followed(trial: Trial) -> Trace | None:
@@ -97,7 +106,15 @@ def _traced(trial: Trial) -> Trace:
 def expect_in_order(trial: Trial, stage: str) -> None:
     """Fail if the trace shows a fault at this stage of a step."""
     if fault := trial.once(_faults).get(stage):
-        raise Failed(f"{_SETTINGS}, {fault}.")
+        raise Failed(f"{_SETTINGS}, {fault}.", trial.once(_missing_updates) if stage == "rate" else None)
+
+
+def _missing_updates(trial: Trial) -> str | None:
+    """Name the parameters that `train` leaves out, if it updates others."""
+    trace = trial.once(followed)
+    if trace and (still := [name for name, moves in trace.moves.items() if not moves.any()]):
+        return f"A step has no update for {' and '.join(still)}. It should update all four parameters."
+    return None
 
 
 def _faults(trial: Trial) -> dict[str, str]:

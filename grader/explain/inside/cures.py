@@ -11,12 +11,20 @@ from grader.explain.inside.dataflow import makers
 from grader.explain.inside.edits import Edit
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.loans import Loan
-from grader.explain.inside.parts import Path, right_parts
+from grader.explain.inside.parts import Path, part_at, right_parts
 from grader.explain.inside.proposals import PROPOSERS, edits_of
 from grader.explain.inside.runs import Run
 from grader.explain.inside.steps import Step
-from grader.explain.inside.wrong_expressions import surplus
-from grader.explain.inside.wrong_statements import indentation, lost_results
+from grader.explain.inside.wrong_expressions import (
+    axes,
+    calls,
+    extreme_numbers,
+    slice_ends,
+    surplus,
+    whole_sizes,
+)
+from grader.explain.inside.wrong_names import missing_names, other_direction
+from grader.explain.inside.wrong_statements import extra_results, indentation, lost_results
 
 _NEAREST = 4  # steps, all of whose edits are tried before any of the others
 _OTHER_CASES = 3  # that are wrong in the same way, and that are not
@@ -49,57 +57,107 @@ def find_cure(
     # An edit of a step that is right may only make up for the mistake, so such steps wait.
     nearest = [other for other in steps[:_NEAREST] if other is step or not evidence.is_cleared(other)]
     edits = chain(
+        # These are few, so they need not wait. A loan may also get round an extreme number in a later step.
+        edits_of(ran, ran, but=nearest, proposers=[extreme_numbers]),
+        edits_of(steps, ran, but=nearest, proposers=[other_direction]),
         edits_of(nearest, ran, proposers=proposers),
         edits_of(ran, ran, but=nearest, proposers=[lost_results]),  # such a call feeds no step
         edits_of(steps[:_NEAREST], ran, but=nearest, proposers=proposers),
         edits_of(steps, ran, but=steps[:_NEAREST], proposers=proposers),
         edits_of(makers(steps, ran), ran),
-        edits_of(ran, ran, but=steps, proposers=[indentation]),  # such as a `return` that ends a loop early
+        # These can spoil a step whose first values are right, as a `return` does that ends a loop early.
+        edits_of(ran, ran, but=steps, proposers=[indentation, other_direction]),
     )
     for edit in edits:
         if evidence.seconds_left() < 0:
             break
-        with edit.on_trial():
-            run = evidence.run()
-            cure = Cure(edit, evidence.gain(run))
-            helps = _ends_exception(evidence, cure, run) if evidence.seen.raised_at else bool(cure.gain)
+        if not (cure := _tried(edit, evidence)):
+            continue
         is_enough = cure.gain >= enough or (evidence.seen.raised_at and not loan) or edit.keeps_meaning
-        if helps and (is_enough or (loan and not in_part)) and confirms(cure):
+        if (is_enough or (loan and not in_part)) and confirms(cure):
             if is_enough:
                 others = [other for other in nearest if other.place not in edit.lines]
                 rivals = edits_of(others, ran, proposers=proposers)
-                return _without_a_guess(evidence, _or_a_wider(evidence, cure, rivals, confirms))
+                return _without_a_guess(evidence, _or_a_wider(evidence, cure, rivals, confirms), confirms)
             in_part = cure
-    return in_part and _without_a_guess(evidence, in_part)
+    return in_part and _without_a_guess(evidence, in_part, confirms)
+
+
+def find_quick_cure(evidence: Evidence, confirms: Callable[[Cure], bool]) -> Cure | None:
+    """Try the edits that are so few that they need no loan to guide them: outdated code, and slices' ends."""
+    ran, step = evidence.seen.steps, evidence.seen.raised_at
+    raising = [step, *evidence.suspects(step)] if step else []
+    for edit in chain(
+        edits_of(raising, ran, proposers=[missing_names, whole_sizes]),
+        edits_of(ran, ran, proposers=[slice_ends]),
+    ):
+        cure = _tried(edit, evidence)
+        if cure and (edit.keeps_meaning or cure.gain >= evidence.missing) and confirms(cure):
+            return cure
+    return None
+
+
+def _tried(edit: Edit, evidence: Evidence) -> Cure | None:
+    """Return the edit as a cure, if it mends a part of the answer or ends the exception."""
+    with edit.on_trial():
+        run = evidence.run()
+        cure = Cure(edit, evidence.gain(run))
+        helps = _ends_exception(evidence, cure, run) if evidence.seen.raised_at else cure.gain
+    return cure if helps else None
+
+
+def find_extra_result(evidence: Evidence) -> Cure | None:
+    """Find the returned value that pushes the wanted parts of the answer out of their places."""
+    absent = [path for path in evidence.case.wanted if part_at(evidence.seen.answer, path) is None]
+    ran = evidence.seen.steps
+    for edit in edits_of(ran, ran, proposers=[extra_results]) if absent else ():
+        with edit.on_trial():
+            answer = evidence.run().answer
+        right = right_parts(answer, evidence.case.expected)
+        if right > evidence.right and all(part_at(answer, path) is not None for path in absent):
+            return Cure(edit, right - evidence.right)
+    return None
 
 
 def _or_a_wider(
     evidence: Evidence, cure: Cure, rivals: Iterable[Edit], confirms: Callable[[Cure], bool]
 ) -> Cure:
-    """A wrong value may have several readers. An edit of one mends less than an edit of its maker."""
+    """Return a rival that mends more, as an edit of a value's maker does beside an edit of one reader."""
     if evidence.seen.error or evidence.right | cure.gain >= evidence.case.expected.keys():
         return cure
     for edit in rivals:
         if evidence.seconds_left() < 0:
             break
-        with edit.on_trial():
-            rival = Cure(edit, evidence.gain(evidence.run()))
+        rival = Cure(edit, _gain_of(edit, evidence))
         if rival.gain > cure.gain and confirms(rival):
             return rival
     return cure
 
 
-def _without_a_guess(evidence: Evidence, cure: Cure) -> Cure:
-    """If another factor does as well, the edit only gets round the mistake, and does not name it."""
-    if decoy := cure.edit.decoy:
-        with decoy.on_trial():
-            if cure.gain and evidence.gain(evidence.run()) >= cure.gain:
-                return replace(cure, edit=replace(cure.edit, cause=None))
-    return cure
+def _without_a_guess(evidence: Evidence, cure: Cure, confirms: Callable[[Cure], bool]) -> Cure:
+    """Drop the cause if another factor does as well: then the edit only gets round the mistake.
+
+    If just one other function or axis cures its line, that is the cause, as with `argmin` for `argmax`.
+    """
+    if not (cure.gain and cure.edit.decoy and _gain_of(cure.edit.decoy, evidence) >= cure.gain):
+        return cure
+    edits = edits_of([cure.edit.changes[0].step], evidence.seen.steps, proposers=[axes, calls])
+    others = [Cure(edit, gain) for edit in edits if (gain := _gain_of(edit, evidence)) >= cure.gain]
+    if len(others) == 1 and confirms(others[0]):
+        return others[0]
+    return replace(cure, edit=replace(cure.edit, cause=None))
+
+
+def _gain_of(edit: Edit, evidence: Evidence) -> frozenset[Path]:
+    with edit.on_trial():
+        return evidence.gain(evidence.run())
 
 
 def _ends_exception(evidence: Evidence, cure: Cure, run: Run) -> bool:
-    """Many edits silence an exception. A cure mends all, keeps the meaning, or gives a known value."""
+    """Whether the edit cures the exception, and does not merely silence it.
+
+    It must mend the whole answer, keep the code's meaning, or give the step a value that is known.
+    """
     seen, step = evidence.seen, evidence.seen.raised_at
     assert step
     is_past = not run.error or any(other not in seen.steps for other in run.stack[: len(seen.stack)])
@@ -120,7 +178,7 @@ def _ends_exception(evidence: Evidence, cure: Cure, run: Run) -> bool:
 def holds_elsewhere(
     evidence: Evidence, cure: Cure, cases: Sequence[Case], right_now: Callable[[Case], frozenset[Path]]
 ) -> bool:
-    """An edit may fit one question by accident. It must spoil no other, and mend one that is wrong alike."""
+    """Whether the edit spoils no other case, and mends one that is wrong alike. One may fit by accident."""
     case = evidence.case
     others = [other for other in cases if other is not case and other.kind == case.kind]
     alike = [other for other in others if right_now(other) == right_now(case)]
@@ -135,6 +193,10 @@ def holds_elsewhere(
         return False
     # With a loan in place, the others still have the mistake that it covers.
     cannot_tell = not (cure.gain and alike) or case.loans or cure.edit.keeps_meaning
+    if cannot_tell:
+        return True
     mended = [cure.gain & other.expected.keys() <= edited[other] for other in alike]
-    # An edit that only avoids an exception is enough where the step's value is not needed.
-    return bool(cannot_tell or (all(mended) if evidence.seen.error else any(mended)))
+    if evidence.seen.error:  # an edit that only avoids it is enough where the step's value is not needed
+        return all(mended)
+    # The others may have a second mistake, which keeps some of their parts wrong.
+    return any(mended) or all(edited[other] > right_now(other) for other in alike)

@@ -1,5 +1,6 @@
 """The explainer's questions to the submission. They share one runner, which keeps the edits that cured."""
 
+import ast
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -45,7 +46,9 @@ def answer(code: Code, question: Question, edit: int | None = None) -> Any:
             return put(code, question)
 
 
-def search(code: Code, cases: list[dict[str, Any]], seconds: float) -> list[dict[str, Any]]:
+def search(
+    code: Code, cases: list[dict[str, Any]], causes_are_known: bool, seconds: float
+) -> list[dict[str, Any]]:
     """Find the mistakes that spoil these questions. Each finding says which parts of which it mends."""
     given = [
         Case(
@@ -64,7 +67,7 @@ def search(code: Code, cases: list[dict[str, Any]], seconds: float) -> list[dict
             "is proven": finding.is_proven,
             "mended": [(given.index(case), path) for case, path in finding.mended],
         }
-        for finding in Search(_state(code).runner, given).run(seconds)
+        for finding in Search(_state(code).runner, given, causes_are_known).run(seconds)
     ]
 
 
@@ -127,7 +130,7 @@ def _likeliest_first(ran: list[Step], about: list[str]) -> list[list[Step]]:
 
 
 def _changes_an_answer(state: _State, edit: Edit, runs: list[tuple[Question, Run]]) -> bool:
-    """Most edits raise or change nothing, and that is seen sooner here than by running a check."""
+    """Whether the edit is worth running a check for. Most edits raise, or change nothing."""
     if time.process_time() > state.deadline:
         return True
     with edit.on_trial():
@@ -148,12 +151,22 @@ def next_proposal(code: Code, seconds: float) -> int | None:
     return len(state.edits) - 1
 
 
+def concerns(code: Code, number: int, names: list[str]) -> bool:
+    """Whether the edit changes an expression that has one of these variables, or puts one of them in."""
+    changes = _state(code).edits[number].changes
+    trees = [
+        tree for change in changes for tree in (change.slot.node, change.new) if isinstance(tree, ast.expr)
+    ]
+    return any(isinstance(node, ast.Name) and node.id in names for tree in trees for node in ast.walk(tree))
+
+
 def processor_time(code: Code, _now: float) -> float:
-    """The argument keeps a solver from answering from memory."""
+    """Return the worker's processor time. The argument keeps a solver from answering from memory."""
     return time.process_time()
 
 
 def accept(code: Code, number: int) -> dict[str, Any]:
+    """Make the edit for good, and return its lines and its cause."""
     edit = _state(code).edits[number]
     edit.apply()
     return _reported(code, edit.lines, edit.cause)

@@ -11,7 +11,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from grader.explain.inside.causes import describe, is_nearly
-from grader.explain.inside.cures import Cure, find_cure, holds_elsewhere
+from grader.explain.inside.cures import (
+    Cure,
+    find_cure,
+    find_extra_result,
+    find_quick_cure,
+    holds_elsewhere,
+)
+from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.exceptions import describe_exception, is_wrong_where_raised
 from grader.explain.inside.loans import Loan, best_loan
@@ -20,7 +27,7 @@ from grader.explain.inside.runs import Runner, TooSlow
 from grader.explain.inside.steps import Step
 
 _MOST_MISTAKES = 8  # on one question
-_MOST_SUSPECTS = 3  # lines that are blamed together
+_MOST_SUSPECTS = 4  # lines that are blamed together
 
 
 @dataclass
@@ -28,12 +35,14 @@ class Finding:
     lines: set[tuple[str, int]]
     cause: str | None
     mended: set[tuple[Case, Path]] = field(default_factory=set)
-    is_proven: bool = False  # by an edit
+    is_proven: bool = False  # by an edit, or by a known mistake
 
 
 class Search:
-    def __init__(self, runner: Runner, cases: Sequence[Case]) -> None:
-        self._runner, self._cases = runner, cases
+    """Searches the cases for their mistakes. If `causes_are_known`, only the lines are still wanted."""
+
+    def __init__(self, runner: Runner, cases: Sequence[Case], causes_are_known: bool) -> None:
+        self._runner, self._cases, self._causes_are_known = runner, cases, causes_are_known
         self._searched = [case for case in cases if case.inner_values is not None]
         self._findings: list[Finding] = []
         self._beyond_edits: set[Step | None] = set()
@@ -48,21 +57,33 @@ class Search:
         if is_vague and proofs != sorted(proofs, reverse=True) and end - time.process_time() > seconds / 3:
             self._findings = [finding for finding in self._findings if finding.is_proven]
             self._beyond_edits.clear()
-            for case in self._searched:
+            for case in self._cases:
                 case.loans.clear()
             self._search_each_case(end)
         return self._findings
 
     def _search_each_case(self, end: float) -> None:
-        """Each kind of question gets a share of the time that is left."""
+        """Search the cases in turn. Each kind of question gets a share of the time that is left."""
         for index, case in enumerate(self._searched):
             kinds = {other.kind for other in self._searched[index:]}
             deadline = time.process_time() + (end - time.process_time()) / len(kinds) ** 0.5
-            for _ in range(_MOST_MISTAKES):
-                if time.process_time() > deadline or case.wanted <= self._right_now(case):
-                    break
-                if not self._mend_one(Evidence(self._runner, case, deadline)):
-                    break
+            self._search_case(case, deadline)
+        # A cured mistake may have hidden one that only the other questions show.
+        if any(finding.is_proven for finding in self._findings) and not self._causes_are_known:
+            uncured = {case.kind for case in self._searched if not self._is_right(case)}
+            for case in self._cases:
+                if case.kind not in uncured:
+                    self._search_case(case, end)
+
+    def _search_case(self, case: Case, deadline: float) -> None:
+        for _ in range(_MOST_MISTAKES):
+            if time.process_time() > deadline or self._is_right(case):
+                break
+            if not self._mend_one(Evidence(self._runner, case, deadline)):
+                break
+
+    def _is_right(self, case: Case) -> bool:
+        return not case.wanted or case.wanted <= self._right_now(case)
 
     def _right_now(self, case: Case) -> frozenset[Path]:
         """Return the parts that are right with the edits so far, and without loans."""
@@ -73,11 +94,21 @@ class Search:
     def _mend_one(self, evidence: Evidence) -> bool:
         """Return whether a mistake was mended, so that there may be another to find."""
         error = evidence.seen.error
+        if not error and (cure := find_extra_result(evidence)):
+            self._accept(evidence, cure)
+            return True
         if not evidence.missing or isinstance(error, TooSlow) or (error and not evidence.case.raised):
             return False
-        loan = best_loan(evidence)
-        step = loan.step if loan else evidence.seen.raised_at
         confirms = partial(holds_elsewhere, evidence, cases=self._cases, right_now=self._right_now)
+        if cure := find_quick_cure(evidence, confirms):
+            self._accept(evidence, cure)
+            return True
+        loan = best_loan(evidence)
+        if self._causes_are_known and loan and _shows_the_only_line(evidence, loan):
+            mended = {(evidence.case, path) for path in loan.gain}
+            self._note([loan.step.place], None, mended).is_proven = True
+            return False
+        step = loan.step if loan else evidence.seen.raised_at
         if step not in self._beyond_edits and (cure := find_cure(evidence, step, loan, confirms)):
             self._accept(evidence, cure)
             return True
@@ -107,19 +138,15 @@ class Search:
         if seen.error and seen.raised_at and is_wrong_where_raised(seen.error):
             self._note([seen.raised_at.place], None, mended)
             return
-        before = evidence.doubtful_before(loan.moment if loan else None)
-        doubtful = list(before.intersection(evidence.suspects(step)))
-        if not (step.ends_loop or step.makes_room):
-            doubtful.append(step)
-        got = seen.values.get(loan.moment) if loan else None
-        if loan and got is not None and step in doubtful and is_nearly(got, loan.value, evidence.sizes):
-            doubtful = [step]  # what it is made from must be right
+        doubtful = _doubtful_steps(evidence, step, loan)
         lines = {other.place for other in doubtful}
         is_one_function = len({other.function for other in doubtful}) == 1
         if not 0 < len(lines) <= (_MOST_SUSPECTS if is_one_function and not seen.error else 2):
             return
+        if len(lines) > 1 and self._has_uncured_mistake(evidence, outside=lines):
+            return
         cause = (
-            describe(step, got, loan.value)
+            describe(step, seen.values.get(loan.moment), loan.value)
             if loan and step is not seen.raised_at
             else describe_exception(step)
         )
@@ -127,10 +154,16 @@ class Search:
             cause = f"The mistake is in one of these lines. {cause or ''}".strip()
         self._note(lines, cause, mended)
 
+    def _has_uncured_mistake(self, evidence: Evidence, outside: set[tuple[str, int]]) -> bool:
+        """Whether a mistake that only other cases have shown is at work here too, with no loan for it."""
+        ran = {step.place for step in evidence.seen.steps} - outside
+        uncured = (finding for finding in self._findings if not finding.is_proven and finding.lines <= ran)
+        return any(all(case is not evidence.case for case, _ in finding.mended) for finding in uncured)
+
     def _note(
         self, lines: Iterable[tuple[str, int]], cause: str | None, mended: set[tuple[Case, Path]]
     ) -> Finding:
-        """Lines that have been blamed already keep their first cause."""
+        """Add a finding, and return it. Lines that have been blamed already keep their first cause."""
         lines = set(lines)
         for finding in self._findings:
             if lines <= finding.lines and not finding.mended & mended:
@@ -138,3 +171,38 @@ class Search:
                 return finding
         self._findings.append(Finding(lines, cause, mended))
         return self._findings[-1]
+
+
+def _doubtful_steps(evidence: Evidence, step: Step, loan: Loan | None) -> list[Step]:
+    """Return the step, and those that feed it with values which are not known to be right."""
+    got = evidence.seen.values.get(loan.moment) if loan else None
+    if (
+        loan
+        and got is not None
+        and got.shape != loan.value.shape
+        and (sizing := _sizing_steps(evidence, step))
+    ):
+        return sizing
+    before = evidence.doubtful_before(loan.moment if loan else None)
+    feeding = list(before.intersection(evidence.suspects(step)))
+    if step.ends_loop or step.makes_room:
+        return feeding
+    if loan and got is not None and is_nearly(got, loan.value, evidence.sizes):
+        return [step]  # what it is made from must be right
+    return [*feeding, step]
+
+
+def _sizing_steps(evidence: Evidence, step: Step) -> list[Step]:
+    """Return the steps that compute the sizes of the blank array which this step makes or fills."""
+    ran = evidence.seen.steps
+    blanks = (other for other in (step, *evidence.suspects(step)) if other.makes_room)
+    own = (blank for blank in blanks if blank.function is step.function and blank.writes == step.writes)
+    feeding = (other for blank in own for other in direct_feeders(blank, ran))
+    return [other for other in feeding if other.computes and other.function is step.function and other.name]
+
+
+def _shows_the_only_line(evidence: Evidence, loan: Loan) -> bool:
+    """Whether the loan mends the whole answer, at the first line that is in doubt."""
+    if evidence.seen.error or not loan.gain >= evidence.missing:
+        return False
+    return {step.place for step in _doubtful_steps(evidence, loan.step, loan)} == {loan.step.place}
