@@ -6,7 +6,6 @@ This runs in the worker.
 import contextlib
 import functools
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import ModuleType
@@ -24,6 +23,8 @@ class Code(Protocol):
     answers: Any  # for a probe that watches a program
 
     def __call__(self, dotted_name: str) -> Any: ...
+
+    def modules(self) -> list[ModuleType]: ...
 
     def __hash__(self) -> int: ...
 
@@ -68,15 +69,10 @@ def with_stand_in(
                 owner = code(path)
                 own = vars(owner).get(attribute, _ABSENT)
                 stack.enter_context(replaced(owner, **{attribute: stand_in}))
-                for module in _modules(code) if own is not _ABSENT else ():
+                for module in code.modules() if own is not _ABSENT else ():
                     aliases = {alias: stand_in for alias, value in vars(module).items() if value is own}
                     stack.enter_context(replaced(module, **aliases))
         return probe(code, *arguments, **keywords)
-
-
-def _modules(code: Code) -> list[ModuleType]:
-    modules = [module for module in sys.modules.values() if type(module) is ModuleType]
-    return [module for module in modules if str(vars(module).get("__file__")).startswith(code.folder)]
 
 
 @dataclass

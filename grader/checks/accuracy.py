@@ -35,13 +35,14 @@ class Program:
     """`python SCRIPT dataset`, run once however many checks use it.
 
     `ceiling` is well beyond what the architecture can reach on real data: above it a person decides.
+    Without one, a person decides on a perfect score, which a table of looked-up labels would give.
     `watch` is a probe that may note "losses", a list, and "predictions", a list of candidate arrays.
     It writes the answers of `model` into `code.answers`. Predictions that are not those go to a person.
     """
 
     script: str
     dataset: str
-    ceiling: float = 1.0
+    ceiling: float | None = None
     watch: Callable[..., None] | None = None
     model: str = ""  # as a message names it: "your TwoLayerNet"
     model_checks: tuple[str, ...] = ()  # one of them must pass for its answers to be a model's
@@ -66,6 +67,8 @@ class Program:
             predictions, held_out = trial.once(self.predictions), self.view(trial).held_out
             run = trial.once(self.run)
             passed = expect_accuracy(trial, predictions, held_out, split, self.dataset, self.ceiling, run)
+            if self.ceiling is None and passed.measured == 1:
+                raise Pending(f"{passed.message} No row is wrong, so a person must read the code.", 1.0)
             return self.expect_own_work(trial, passed)
 
         if not 0 <= above <= 1:
@@ -191,7 +194,7 @@ def expect_accuracy(
     held_out: "HeldOut",
     split: str,
     dataset: str,
-    ceiling: float = 1.0,
+    ceiling: float | None = None,
     run: ProgramRun | None = None,
 ) -> Passed:
     """Accuracy on one split must be above this check's threshold. A program's `run` may show why not."""
@@ -205,7 +208,7 @@ def expect_accuracy(
         data = {"classes": list(held_out.class_names), "counts": counts}
         trial.exhibits.append(Exhibit("confusion", f"Confusion matrix: {trial.check.title}", data))
     found = f"{accuracy:.1%} on {len(rows):,} held-out rows of {source.title}"
-    if accuracy > ceiling and source.kind == "real":
+    if ceiling is not None and accuracy > ceiling and source.kind == "real":
         raise Pending(
             f"{found} is higher than any known result of this architecture. A person must read the code.",
             accuracy,

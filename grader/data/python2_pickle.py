@@ -11,6 +11,7 @@ import numpy as np
 
 MAX_OPCODES = 60_000  # an official batch has about 30,000
 
+_FRAME_BYTES = 9  # its opcode and its length
 _NUMPY_NAMES = (
     "numpy.core.multiarray._reconstruct",
     "numpy._core.multiarray._reconstruct",  # the same function, as NumPy 2 names it
@@ -35,8 +36,7 @@ def encode(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
 def decode(content: bytes) -> dict[str, Any]:
     """Return the dictionary in a pickle, with str keys, or raise ValueError. Nothing in it is run."""
     try:
-        _expect_modest(content)
-        fields = _Unpickler(io.BytesIO(content), encoding="bytes").load()
+        fields = _Unpickler(io.BytesIO(_without_false_sizes(content)), encoding="bytes").load()
         if not isinstance(fields, dict):
             raise ValueError("it holds no dictionary")
         return {
@@ -83,11 +83,16 @@ def _array(array: np.ndarray) -> Iterator[bytes | memoryview]:
     yield pickle.TUPLE + pickle.BUILD
 
 
-def _expect_modest(content: bytes) -> None:
-    """Refuse a length or an index that the file is too short for: the unpickler would allocate it."""
-    for count, (opcode, argument, _) in enumerate(pickletools.genops(content)):
+def _without_false_sizes(content: bytes) -> bytes:
+    """Check each length and index, which the unpickler would allocate. Cut out the optional frames."""
+    pieces, start = [], 0
+    for count, (opcode, argument, position) in enumerate(pickletools.genops(content)):
         if count > MAX_OPCODES or (opcode.name.endswith("PUT") and cast(int, argument) > MAX_OPCODES):
             raise ValueError("it holds far more than a batch does")
+        if opcode.name == "FRAME":
+            pieces.append(content[start:position])
+            start = cast(int, position) + _FRAME_BYTES
+    return b"".join([*pieces, content[start:]])
 
 
 class _Unpickler(pickle.Unpickler):

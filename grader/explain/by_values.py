@@ -8,7 +8,8 @@ from typing import Any
 
 from grader.attempts import Attempt
 from grader.errors import GraderError
-from grader.explain.examiner import Examiner, Finding
+from grader.explain.examiner import Examiner
+from grader.explain.finding import Finding
 from grader.explain.inside import probes, reference
 from grader.explain.inside.parts import Path, is_right, is_same, part_at, parts_of, right_parts
 from grader.explain.rehearsal import Asked, Rehearsal

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grader.attempts import Attempt
-from grader.explain.examiner import Examiner, Finding
+from grader.explain.examiner import Examiner
+from grader.explain.finding import Finding
 from grader.explain.inside import probes
 from grader.explain.rehearsal import passes
 from grader.rubric import Check

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from grader.explain.inside import probes
@@ -13,21 +13,6 @@ from grader.solvers.live import LiveSolver, Observations
 
 _SECONDS = 1.2  # for all searches of one grading
 _SECONDS_FOR_A_REQUEST, _SECONDS_ON_THE_CLOCK = 3.0, 10.0
-_MOST_LINES, _LONGEST_CAUSE = 6, 300
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One mistake. Its lines are those of the worker's files."""
-
-    lines: tuple[tuple[str, int], ...]
-    cause: str | None = field(default=None, compare=False)
-
-    @classmethod
-    def read(cls, reported: Any) -> "Finding":
-        """Raises TypeError, ValueError or the like unless the worker's answer has the right form."""
-        lines = tuple((str(file), int(line)) for file, line in reported["lines"][:_MOST_LINES])
-        return cls(lines, reported["cause"] and str(reported["cause"])[:_LONGEST_CAUSE])
 
 
 class Examiner:
@@ -35,7 +20,7 @@ class Examiner:
 
     def __init__(self, sandbox: Sandbox, job: Job, observations: Observations) -> None:
         limits = replace(job.limits, seconds=_SECONDS_FOR_A_REQUEST)
-        job = replace(job, limits=limits, preload=(*job.preload, probes.__name__))
+        job = replace(job, limits=limits).preloading(probes.__name__)
         self._solver = LiveSolver(sandbox, job, Observations(by_keyword=observations.by_keyword))
         self._began: float | None = None
         self._deadline = time.monotonic() + _SECONDS_ON_THE_CLOCK

@@ -11,9 +11,8 @@ import numpy as np
 from grader.attempts import Attempt
 from grader.checks.handed_in import handed_out
 from grader.errors import GraderError
-from grader.explain import by_values, by_verdicts
-from grader.explain.examiner import Examiner, Finding
 from grader.explain.excerpts import line_of
+from grader.explain.finding import Finding
 from grader.explain.symptoms import from_the_exception, from_the_values
 from grader.result import CheckResult, Line
 from grader.rubric import Check
@@ -21,8 +20,6 @@ from grader.submission.code import lines_of, unspaced
 from grader.submission.unpack import CODE_SUFFIXES
 from grader.trial import Trial
 from grader.verdicts import Failed, Misfit, Raised
-
-_SHARE_FOR_VALUES = 0.7  # of the time, so that a long search in one function leaves some for a training loop
 
 
 def explained(
@@ -33,12 +30,11 @@ def explained(
     findings: dict[str, list[Finding]] = {id: [] for id in failures}
     known: dict[str, str | None] = {}
     if attempts:
-        jobs = [attempt.trial.job for attempt in attempts.values()]
-        job = min(jobs, key=lambda job: job.shortcut)
-        examiner = Examiner(trial.environment.sandbox, job, trial.observations)
-        with contextlib.closing(examiner), _silent_if_it_fails():
+        from grader.explain.searches import search  # a missing report does not wait for this import
+
+        with _silent_if_it_fails():
             passed = [c for c in checks if _calls_quickly(c) and trial.results[c.id].status == "passed"]
-            _search(attempts, passed, examiner, findings, known)
+            search(attempts, passed, findings, known)
     results, first_with = {}, dict[tuple[Finding, str | None], str]()
     for id, attempt in failures.items():
         findings[id] = [finding for finding in findings[id] if not _is_given(trial, finding)]
@@ -57,6 +53,8 @@ def explained(
 
 def record_for_explanations(trial: Trial, checks: Sequence[Check]) -> None:
     """Have the recording hold all that an explanation of any of these checks could ask."""
+    from grader.explain import by_values
+
     for check in checks:
         if _calls_quickly(check) and check.points and trial.results[check.id].status == "passed":
             by_values.record(trial, check)
@@ -104,30 +102,6 @@ def _silent_if_it_fails() -> Iterator[None]:
     except Exception as error:
         if os.environ.get("GRADER_DEBUG") and not isinstance(error, GraderError):
             traceback.print_exc()
-
-
-def _search(
-    attempts: Mapping[str, Attempt],
-    passed: Sequence[Check],
-    examiner: Examiner,
-    findings: dict[str, list[Finding]],
-    known: dict[str, str | None],
-) -> None:
-    """Fill in `findings` and `known`, so that what has been found is kept if the rest fails."""
-    comparisons = {
-        id: by_values.compare(a, examiner.student()) for id, a in attempts.items() if a.check.has_one_answer
-    }
-    comparisons = {id: comparison for id, comparison in comparisons.items() if comparison.wrong}
-    reference = next(iter(attempts.values())).trial.solution
-    others = [attempt for id, attempt in attempts.items() if id not in comparisons]
-    if comparisons:
-        known |= {id: by_values.known_mistake(each, reference) for id, each in comparisons.items()}
-        has_others = any(not attempt.failure.follows for attempt in others)
-        seconds = examiner.seconds_left() * (_SHARE_FOR_VALUES if has_others else 1)
-        causes_are_known = all(known.values()) and not has_others  # the others may need the mistakes cured
-        findings |= by_values.search(comparisons, examiner, reference, causes_are_known, seconds)
-    for id, finding in by_verdicts.search(others, passed, examiner):
-        findings[id] = [finding]
 
 
 def _with_explanation(

@@ -129,6 +129,10 @@ class _KernelNames:
         is_notebook = module in self._submission.notebooks
         return reduce(getattr, names, self._main if is_notebook else __import__(module, fromlist=["*"]))
 
+    def modules(self) -> list[ModuleType]:
+        loaded = (module for module in sys.modules.values() if type(module) is ModuleType)
+        return [module for module in loaded if str(vars(module).get("__file__")).startswith(self.folder)]
+
 
 @contextlib.contextmanager
 def _in_a_copy(submission: Submission) -> Iterator[Path]:

@@ -12,13 +12,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from grader import kit
 from grader.errors import GraderError
 from grader.sandbox import wire
 from grader.sandbox.host import Sandbox
 from grader.sandbox.inside import CELLS_SUFFIX, IPYTHON_CALL
 from grader.sandbox.limits import CALL_LIMITS
 from grader.sandbox.worker import Job, Killed, Stopped, Worker
-from grader.solvers import faults
+from grader.solvers import faults, probes
 from grader.solvers.base import Solver
 from grader.verdicts import Failed, NotRun, Pending
 
@@ -192,7 +193,8 @@ class LiveSolver(Solver):
         raise self._unrunnable
 
     def _start_worker(self) -> Worker:
-        job = with_ipython(self._job)
+        job = with_ipython(self._job).preloading(kit.__name__, probes.__name__)
+        self._defined.update(job.preload)
         self._running_top_level.clear()
         worker = self._worker = Worker(self._sandbox, job, self._note)
         if job.notebooks and not job.shortcut:

@@ -84,6 +84,7 @@ def test_a_pickle_runs_nothing(tmp_path):
         pytest.param(b"\x80\x02}U\x01acnumpy\nndarray\nJ\x00\x00\x00\x40\x85Rs.", id="array size"),
         pytest.param(b"\x80\x02})" + b"\x85" * 5_000 + b"Ns.", id="nesting"),
         pytest.param(pickle.dumps({"data": np.zeros(8)}, protocol=4), id="float array"),
+        pytest.param(b"\x80\x04\x95" + struct.pack("<Q", 10**9) + b"N.", id="frame"),
         pytest.param(pickle.dumps([1, 2]), id="no dictionary"),
     ],
 )

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 
 from grader.assignments import load_rubric
 from grader.checks.predictions import read_predictions
@@ -96,9 +97,10 @@ def tarred(files, **fields):
 
 
 MESSAGE = wire.encode({"a": [1, 2.5, None, "b", object()], "c": np.eye(2), "d": np.zeros((0, 3), "u1")})
+TABLE = wire.encode(pd.DataFrame({"a": [1.5], "b": ["c"]}))
 
 
-@target(wire.WireError, b"\0" + MESSAGE, b"\1" + MESSAGE[8:-32])
+@target(wire.WireError, b"\0" + MESSAGE, b"\1" + MESSAGE[8:-32], b"\0" + TABLE)
 def messages(data, _):
     """After an odd first byte comes only the JSON, since few changes would leave its length right."""
     framed = struct.pack("<II", len(data[1:]), 64) + data[1:] + bytes(64)

@@ -91,6 +91,15 @@ def test_an_error_is_measured_on_hidden_labels(grader, tmp_path, guess, status):
     ].measured is not None
 
 
+@pytest.mark.parametrize(("ceiling", "status"), [(None, "pending"), (1, "passed")])
+def test_a_perfect_accuracy_goes_to_a_person_unless_it_is_within_a_ceiling(grader, tmp_path, ceiling, status):
+    signs = "a,b,price\n" + "".join(f"{a},{b},{int(a > 0)}\n" for a, b in X)
+    checks = f'rubric.add(Program("work.py", "houses", {ceiling}).accuracy("accuracy.test", "test", 5, 0.8))'
+    rubric = own_rubric(tmp_path, checks, "", **MANIFEST | {"datasets/houses.csv": signs})
+    check = grade(grader, rubric, {"work.py": PROGRAM.replace("GUESS", "int(a > 0)")})["accuracy.test"]
+    assert (check.status, check.measured) == (status, 1)
+
+
 def test_the_lowest_error_can_rank_first():
     standings = Standings(Ranking("error.test", lowest_first=True), [0.5, 0.2, 0.9], [])
     assert [standings.rank(value) for value in standings.values] == [2, 1, 3]

@@ -74,9 +74,8 @@ def mistaken_answer(code: Code, number: int, question: Question) -> Any:
     except (ValueError, IndexError) as error:
         return f"{type(error).__name__}: {error}"
     except Exception:
-        return (
-            None  # only one that speaks of sizes tells a mistake from others, and is sure to show no source
-        )
+        # Only an error that speaks of sizes tells a mistake from others, and is sure to show no source.
+        return None
 
 
 def _functions(code: Code, question: Question) -> list[Function]:

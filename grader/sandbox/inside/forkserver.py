@@ -69,7 +69,6 @@ def _prepare() -> str | None:
                 "Without Landlock, student code runs as a separate user, who cannot reach this Python "
                 f"({error}). Install Python and the grader in folders that every user can enter."
             )
-    serve.preload(["grader.kit"])  # nearly every worker would otherwise be sent it, and run it
     gc.freeze()  # a collection in a worker would otherwise copy every shared page
     return None
 

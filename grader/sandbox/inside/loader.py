@@ -51,6 +51,7 @@ class Code:
         self._have_run: dict[str, Notebook] = {}
         self._guessed: dict[str, ModuleType] = {}
         self._running: dict[str, ModuleType] = {}
+        self._imported: set[str] = set()
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def __call__(self, dotted_name: str) -> Any:
@@ -58,6 +59,11 @@ class Code:
         if dotted_name in self.called_by_keyword and inspect.isfunction(found):
             return _by_keyword(found, self.called_by_keyword[dotted_name])
         return found
+
+    def modules(self) -> list[ModuleType]:
+        """Return the submission's modules that are loaded."""
+        imported = (sys.modules[name] for name in self._imported if name in sys.modules)
+        return [*imported, *self._running.values()]
 
     def run_notebook(self, file: str) -> None:
         """From now on its modules are what IPython makes of it, and no guess.
@@ -91,6 +97,7 @@ class Code:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        self._imported.add(module.__name__)
         if file := self.notebooks.get(module.__name__):
             sys.modules[module.__name__] = self._notebook_module(module, file)
             return
@@ -152,7 +159,8 @@ class Code:
             in_package = os.path.isdir(self.folder + parts[0]) and len(parts) > 1
             raise Missing(".".join(parts[:2]) if in_package else parts[0])
         self._asked_for = ".".join(parts[:end])
-        found = module = self._running.get(self._asked_for) or importlib.import_module(self._asked_for)
+        loaded = self._running.get(self._asked_for) or sys.modules.get(self._asked_for)
+        found = module = loaded or importlib.import_module(self._asked_for)
         for index, name in enumerate(parts[end:], end):
             if not hasattr(found, name):
                 cause = self.top_level.failure_to_define(name) or _syntax_error_hiding(name, module)
