@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tfstyle as tf
+from tfstyle.fast import by_strips, whole_images
 from tests.tfstyle.cases import FLAT, SMOOTH, call, instantiate
 
 # TensorFlow has this one in float32 only, so it is not in the shared table.
@@ -77,20 +78,53 @@ def test_losses_survive_huge_logits(sess):
     assert sess.run(tf.gradients([softmax, sigmoid], logits))[0].tolist() == [[2, -1]]
 
 
+WINOGRAD_CASES = [
+    *((by_strips, height, window) for height in (7, 8, 10) for window in [(3, 3), (5, 5), (3, 2), (5, 1)]),
+    *((whole_images, height, window) for height in (7, 8, 13, 16) for window in [(3, 3), (5, 5), (4, 3)]),
+]
+
+
 @pytest.mark.parametrize("padding", ["SAME", "VALID"])
-@pytest.mark.parametrize("window", [(3, 3), (5, 5), (3, 2), (5, 1)])
-@pytest.mark.parametrize("height", [7, 8, 10])
-def test_winograd_agrees_with_the_plain_convolution(sess, monkeypatch, padding, window, height):
+@pytest.mark.parametrize(("route", "height", "window"), WINOGRAD_CASES)
+def test_winograd_agrees_with_the_plain_convolution(sess, monkeypatch, padding, route, height, window):
     rng = np.random.default_rng(0)
     x, w = (
-        tf.constant(rng.normal(size=shape), tf.float32) for shape in [(5, height, 6, 16), (*window, 16, 17)]
+        tf.constant(rng.normal(size=shape), tf.float32) for shape in [(5, height, 8, 16), (*window, 16, 17)]
     )
     out = tf.nn.conv2d(x, w, 1, padding)
     fetches = [out, *tf.gradients(out, [x, w], rng.normal(size=out.shape))]
     monkeypatch.setattr("tfstyle.fast.LARGE", np.inf)
     plain = sess.run(fetches)
     monkeypatch.setattr("tfstyle.fast.LARGE", 0)
-    monkeypatch.setattr("tfstyle.fast.winograd.LEAST_PRODUCTS", 0)
-    monkeypatch.setattr("tfstyle.fast.winograd.PATCH_NUMBERS", 12_000)  # so that the last block is short
+    monkeypatch.setattr("tfstyle.fast.convolution._winograd_route", lambda *_: route)
+    monkeypatch.setattr(by_strips, "PATCH_NUMBERS", 16_000)  # so that the last block is short
     for actual, expected in zip(sess.run(fetches), plain, strict=True):
         assert 0 < np.abs(actual - expected).max() < 1e-5 * np.abs(expected).max()
+
+
+def test_large_layers_give_the_plain_values_in_c_order(sess, request, monkeypatch):
+    """Convolutions leave their images in another layout, which the later layers and the caller meet."""
+    rng = np.random.default_rng(0)
+    shapes = [(8, 21, 20, 2), (3, 3, 2, 16), (3, 3, 16, 16), (3, 3, 16, 6), (16,), (20, 16), (8, 1, 1, 6)]
+    inputs = x, first, second, third, bias, by_column, by_image = [
+        tf.constant(rng.normal(size=shape)) for shape in shapes
+    ]
+    hidden = tf.nn.relu(tf.nn.conv2d(x, first, 1, "SAME") + bias) * by_column
+    pooled = tf.nn.max_pool(tf.nn.conv2d(hidden, second, 1, "SAME"), 2, 2, "VALID")
+    normalised = tf.nn.fused_batch_norm(pooled, bias, bias)[0]
+    out = tf.nn.max_pool(tf.nn.conv2d(normalised, third, 1, "VALID") * by_image, 3, 2, "SAME")
+    fetches = [hidden, out, tf.reduce_sum(hidden, [0, 1]), *tf.gradients(tf.sin(out), inputs)]
+    monkeypatch.setattr("tfstyle.fast.LARGE", np.inf)
+    plain = sess.run(fetches)
+    request.getfixturevalue("small_blocks")
+    monkeypatch.setattr("tfstyle.fast.convolution.LEAST_PRODUCTS", 0)
+    for actual, expected in zip(sess.run(fetches), plain, strict=True):
+        assert actual.flags.c_contiguous
+        np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-8)
+
+
+def test_an_empty_batch_goes_through_large_layers(sess, small_blocks):
+    x, w = tf.zeros([0, 8, 8, 2]), tf.ones([3, 3, 2, 4])
+    out = tf.nn.max_pool(tf.nn.conv2d(x, w, 1, "SAME"), 2, 2, "SAME")
+    shapes = [each.shape for each in sess.run([out, *tf.gradients(out, [x, w])])]
+    assert shapes == [(0, 4, 4, 4), (0, 8, 8, 2), (3, 3, 2, 4)]

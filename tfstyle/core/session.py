@@ -157,8 +157,8 @@ def _hand_out(target: Tensor | Operation, results: Results) -> Any:
         raise InvalidArgumentError(f"{target} is in a branch of tf.cond that was not taken")
     if array.ndim == 0:
         return array[()]
-    # Constants, feeds and variables are read-only here; the caller gets an array of its own.
-    return array if array.flags.writeable else array.copy()
+    # Constants, feeds and variables are read-only here; the caller gets an array of its own, in C order.
+    return np.require(array, requirements=["WRITEABLE", "C_CONTIGUOUS"])
 
 
 def _map_nested(function: Callable[[Any], Any], nest: Any) -> Any:

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 LARGE = 2**12  # numbers in an array
 
 
@@ -13,7 +15,7 @@ def when_large(fast: Callable[..., Any]) -> Callable[[Callable[..., Any]], Calla
     def decorate(plain: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(plain)
         def either(*arguments: Any, **hints: Any) -> Any:
-            is_large = any(getattr(argument, "size", 0) >= LARGE for argument in arguments)
+            is_large = any(isinstance(each, np.ndarray) and each.size >= LARGE for each in arguments)
             return fast(*arguments, **hints) if is_large else plain(*arguments)
 
         return either

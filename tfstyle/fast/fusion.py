@@ -129,7 +129,7 @@ def _stream(last: Operation, steps: dict[Operation, Step], private: Collection[O
         first = through_chain(x[:EXAMPLES_AT_ONCE], operands)
         if len(x) <= EXAMPLES_AT_ONCE:
             return first
-        out = np.empty((len(x), *first.shape[1:]), first.dtype)
+        out = np.empty_like(first, shape=(len(x), *first.shape[1:]))
         out[:EXAMPLES_AT_ONCE] = first
         for rows in blocks(slice(EXAMPLES_AT_ONCE, len(x)), EXAMPLES_AT_ONCE):
             out[rows] = through_chain(x[rows], operands)

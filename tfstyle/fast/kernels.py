@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from tfstyle.fast.layout import by_pixel, in_either_layout, lies_by_pixel
 from tfstyle.fast.parallel import WORTH_A_THREAD, for_blocks, share
 
 
+@in_either_layout
 def elementwise(
     function: Callable[..., Any], x: np.ndarray, y: np.ndarray, overwrite: bool = False
 ) -> np.ndarray:
@@ -33,6 +35,8 @@ def total(x: np.ndarray, axis: tuple[int, ...] | None, keepdims: bool = False) -
     if not (axis and leading and x.size >= WORTH_A_THREAD and x.dtype.char in "fd"):
         return np.sum(x, axis, keepdims=keepdims)
     kept = x.shape[len(axis) :]
+    if lies_by_pixel(x) and len(axis) == 3:
+        x = by_pixel(x)  # the order of the terms does not matter
     rows = x.reshape(-1, math.prod(kept))
     sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), x.size)
     return np.sum(sums, axis=0).reshape((1,) * len(axis) * keepdims + kept)
@@ -63,6 +67,7 @@ def rectify(x: np.ndarray, overwrite: bool = False) -> np.ndarray:
     return elementwise(np.maximum, x, np.zeros((), x.dtype), overwrite)
 
 
+@in_either_layout
 def where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
     """g * (out > 0), a block at a time."""
     grad = np.empty(out.shape, g.dtype)
@@ -74,18 +79,3 @@ def where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
 def leak(values: np.ndarray, x: np.ndarray, alpha: float) -> np.ndarray:
     """Several times as fast as np.where."""
     return values * ((x > 0) + (x <= 0) * x.dtype.type(alpha))
-
-
-def by_blocks(function: Callable[..., np.ndarray], shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:
-    """Return `function(*arrays)`, of this shape, for a function that treats each row by itself."""
-    out = np.empty(shape, arrays[-1].dtype)
-    for_blocks(
-        lambda rows: np.copyto(out[rows], function(*(array[rows] for array in arrays))), arrays[-1].shape
-    )
-    return out
-
-
-def in_runs(patches: np.ndarray) -> np.ndarray:
-    """A view in which each row of a window is one opaque element, which NumPy copies twice as fast."""
-    runs = patches.reshape(*patches.shape[:-2], -1)
-    return runs.view(np.dtype((np.void, runs.shape[-1] * runs.itemsize)))

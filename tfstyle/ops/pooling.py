@@ -10,56 +10,36 @@ from tfstyle.core import shapes
 from tfstyle.core.coverage import also, require_default
 from tfstyle.core.docstrings import document
 from tfstyle.core.tensor import Tensor, floating, operation
-from tfstyle.fast.kernels import by_blocks
-from tfstyle.ops.windows import Margins, Pair, Sliding, height_and_width, inside, offsets, padded
+from tfstyle.fast import pooling as fast
+from tfstyle.fast import when_large
+from tfstyle.ops.windows import Sliding, Windows, height_and_width
 
 
-class _Windows:
-    """The windows of one pooling operation over images of one size."""
-
-    def __init__(self, size: Pair, sliding: Sliding, image: tuple[int, ...]) -> None:
-        self.size, self.strides, self.image = size, sliding.strides, image
-        self.margins: Margins = sliding.margins(image, size)
-
-    def views(self, x: np.ndarray, outside: float) -> list[np.ndarray]:
-        return offsets(padded(x, self.margins, outside), self.size, self.strides)
-
-    def spread(self, pieces: list[np.ndarray], x: np.ndarray) -> np.ndarray:
-        """The reverse of `views`: add each piece to the pixels of x that it came from."""
-        canvas = padded(np.zeros_like(x), self.margins)
-        for target, piece in zip(offsets(canvas, self.size, self.strides), pieces, strict=True):
-            target += piece
-        return inside(canvas, self.margins)
-
-    @functools.cached_property
-    def counts(self) -> np.ndarray:
-        """How many real pixels each window holds: padding does not count towards a mean."""
-        return np.sum(self.views(np.ones((1, *self.image[1:]), np.float32), 0), axis=0)
-
-
-def _largest(windows: _Windows, x: np.ndarray) -> np.ndarray:
+@when_large(fast.largest)
+def _largest(windows: Windows, x: np.ndarray) -> np.ndarray:
     return functools.reduce(np.maximum, windows.views(x, -np.inf))
 
 
-def _to_largest(windows: _Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
+@when_large(fast.to_largest)
+def _to_largest(windows: Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
     """The whole gradient goes to the first pixel that holds the maximum."""
     pieces = []
     for view in windows.views(x, -np.inf):
         pieces.append(g * (view == out))
         g = g - pieces[-1]
-    return pieces
+    return windows.spread(pieces, x)
 
 
-def _mean(windows: _Windows, x: np.ndarray) -> np.ndarray:
+def _mean(windows: Windows, x: np.ndarray) -> np.ndarray:
     return functools.reduce(np.add, windows.views(x, 0)) / windows.counts
 
 
-def _to_all(windows: _Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) -> list[np.ndarray]:
-    return [g / windows.counts] * (windows.size[0] * windows.size[1])
+def _to_all(windows: Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return windows.spread([g / windows.counts] * (windows.size[0] * windows.size[1]), x)
 
 
 def _pooling(
-    op_type: str, pool: Callable[..., np.ndarray], rule: Callable[..., list[np.ndarray]]
+    op_type: str, pool: Callable[..., np.ndarray], rule: Callable[..., np.ndarray]
 ) -> Callable[..., Tensor]:
     @also(input="value")
     def build(
@@ -69,20 +49,14 @@ def _pooling(
         x, size = floating(op_type, value), height_and_width(op_type, "ksize", ksize)
         sliding = Sliding(op_type, height_and_width(op_type, "strides", strides), padding)
 
-        def output_shape(image: shapes.Sizes) -> tuple[Any, ...]:
-            return (image[0], *sliding.places(image, size), image[3])
-
         def forward(x: np.ndarray) -> np.ndarray:
-            windows = _Windows(size, sliding, x.shape)
-            return by_blocks(lambda x: pool(windows, x), output_shape(x.shape), x)
+            return pool(Windows(size, sliding, x.shape), x)
 
         def backward(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
-            windows = _Windows(size, sliding, x.shape)
-            return by_blocks(
-                lambda g, out, x: windows.spread(rule(windows, g, out, x), x), x.shape, g, out, x
-            )
+            return rule(Windows(size, sliding, x.shape), g, out, x)
 
-        dims = output_shape(shapes.with_rank(op_type, 4, x.dims))
+        image = shapes.with_rank(op_type, 4, x.dims)
+        dims = (image[0], *sliding.places(image, size), image[3])
         attributes = {"ksize": [1, *size, 1], **sliding.attributes()}
         return operation(op_type, [x], forward, [backward], dims=dims, name=name, **attributes)
 

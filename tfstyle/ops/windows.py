@@ -1,5 +1,6 @@
 """The geometry of a window that slides over NHWC images, for convolution and pooling."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +71,7 @@ def padded(images: np.ndarray, margins: Margins, value: float = 0) -> np.ndarray
     if not (top or bottom or left or right):
         return images
     n, height, width, channels = images.shape
-    canvas = np.full((n, top + height + bottom, left + width + right, channels), value, images.dtype)
+    canvas = np.full_like(images, value, shape=(n, top + height + bottom, left + width + right, channels))
     inside(canvas, margins)[...] = images
     return canvas
 
@@ -86,3 +87,27 @@ def offsets(canvas: np.ndarray, window: tuple[int, ...], strides: Pair) -> list[
     return [
         canvas[:, i : i + rows : strides[0], j : j + columns : strides[1]] for i, j in np.ndindex(window[:2])
     ]
+
+
+class Windows:
+    """The windows of one pooling operation over images of one size."""
+
+    def __init__(self, size: Pair, sliding: Sliding, image: tuple[int, ...]) -> None:
+        self.size, self.strides, self.image = size, sliding.strides, image
+        self.margins: Margins = sliding.margins(image, size)
+
+    def views(self, x: np.ndarray, outside: float) -> list[np.ndarray]:
+        """Return the `offsets` of x, padded with the value `outside`."""
+        return offsets(padded(x, self.margins, outside), self.size, self.strides)
+
+    def spread(self, pieces: list[np.ndarray], x: np.ndarray) -> np.ndarray:
+        """The reverse of `views`: add each piece to the pixels of x that it came from."""
+        canvas = padded(np.zeros_like(x), self.margins)
+        for target, piece in zip(offsets(canvas, self.size, self.strides), pieces, strict=True):
+            target += piece
+        return inside(canvas, self.margins)
+
+    @functools.cached_property
+    def counts(self) -> np.ndarray:
+        """How many real pixels each window holds: padding does not count towards a mean."""
+        return np.sum(self.views(np.ones((1, *self.image[1:]), np.float32), 0), axis=0)
