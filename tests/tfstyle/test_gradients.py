@@ -97,7 +97,7 @@ def test_winograd_agrees_with_the_plain_convolution(sess, monkeypatch, padding, 
     plain = sess.run(fetches)
     monkeypatch.setattr("tfstyle.fast.LARGE", 0)
     monkeypatch.setattr("tfstyle.fast.convolution._winograd_route", lambda *_: route)
-    monkeypatch.setattr(by_strips, "PATCH_NUMBERS", 16_000)  # so that the last block is short
+    monkeypatch.setattr(by_strips, "PRODUCT_NUMBERS", 8_000)  # so that the last block is short
     for actual, expected in zip(sess.run(fetches), plain, strict=True):
         assert 0 < np.abs(actual - expected).max() < 1e-5 * np.abs(expected).max()
 

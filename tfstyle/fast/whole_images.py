@@ -9,6 +9,7 @@ from tfstyle.fast import winograd
 from tfstyle.fast.kernels import product
 from tfstyle.fast.layout import as_images, by_pixel
 from tfstyle.fast.parallel import share
+from tfstyle.fast.winograd import times
 from tfstyle.ops.windows import Sliding
 
 SIDES = range(4, 21)  # of the padded image. On a larger one, A and B cost more than they save
@@ -33,10 +34,10 @@ def convolve(sliding: Sliding, x: np.ndarray, w: np.ndarray) -> np.ndarray:
 
     def multiply(points: slice) -> None:
         # One point down the image at a time, so that all the points across it stay in cache.
-        x_rows, w_rows = _times(down.B[points], pixels), _times(down.G[points], w)
+        x_rows, w_rows = times(down.B[points], pixels), times(down.G[points], w)
         for x_row, w_row, out_row in zip(x_rows, w_rows, out_rows[points], strict=True):
-            x_values, w_values = _times(across.B, x_row), _times(across.G, w_row)
-            _times(across.A, x_values @ w_values, out=out_row)
+            x_values, w_values = times(across.B, x_row), times(across.G, w_row)
+            times(across.A, x_values @ w_values, out=out_row)
 
     share(multiply, len(out_rows), out_rows.size * w.shape[2] // 8)
     return as_images(_times_in_threads(down.A, out_rows))
@@ -49,15 +50,15 @@ def gradients(sliding: Sliding, g: np.ndarray, x: np.ndarray, w: np.ndarray) -> 
     dx_rows, dw_rows = (np.empty((len(down.B), *each.shape[1:]), x.dtype) for each in (pixels, w))
 
     def differentiate(points: slice) -> None:
-        x_rows, w_rows = _times(down.B[points], pixels), _times(down.G[points], w)
-        rows = _times(down.A.T[points], g_pixels), x_rows, w_rows, dx_rows[points], dw_rows[points]
+        x_rows, w_rows = times(down.B[points], pixels), times(down.G[points], w)
+        rows = times(down.A.T[points], g_pixels), x_rows, w_rows, dx_rows[points], dw_rows[points]
         for g_row, x_row, w_row, dx_row, dw_row in zip(*rows, strict=True):
-            g_values = _times(across.A.T, g_row)
-            _times(across.B.T, g_values @ _times(across.G, w_row).swapaxes(1, 2), out=dx_row)
-            _times(across.G.T, _times(across.B, x_row).swapaxes(1, 2) @ g_values, out=dw_row)
+            g_values = times(across.A.T, g_row)
+            times(across.B.T, g_values @ times(across.G, w_row).swapaxes(1, 2), out=dx_row)
+            times(across.G.T, times(across.B, x_row).swapaxes(1, 2) @ g_values, out=dw_row)
 
     share(differentiate, len(dx_rows), dx_rows.size * w.shape[3] // 8)
-    return as_images(_times_in_threads(down.B.T, dx_rows)), _times(down.G.T, dw_rows)
+    return as_images(_times_in_threads(down.B.T, dx_rows)), times(down.G.T, dw_rows)
 
 
 def _matrices(sliding: Sliding, x: np.ndarray, w: np.ndarray) -> list[winograd.Matrices]:
@@ -69,12 +70,6 @@ def _matrices(sliding: Sliding, x: np.ndarray, w: np.ndarray) -> list[winograd.M
         A, G, B = winograd.matrices(count, extent, x.dtype, least_complex_pairs=1)
         found.append(winograd.Matrices(A, G, B[:, before : B.shape[1] - after]))  # the margins are zeros
     return found
-
-
-def _times(matrix: np.ndarray, array: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Multiply the first axis of `array` by the matrix."""
-    rows = None if out is None else out.reshape(len(out), -1)
-    return np.matmul(matrix, array.reshape(len(array), -1), out=rows).reshape(-1, *array.shape[1:])
 
 
 def _times_in_threads(matrix: np.ndarray, array: np.ndarray) -> np.ndarray:

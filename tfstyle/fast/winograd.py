@@ -47,3 +47,9 @@ def _evaluation(terms: int, real_points: int, complex_pairs: int) -> np.ndarray:
     for angle in np.linspace(0, np.pi, complex_pairs + 2)[1:-1]:
         rows += [np.cos(angle * powers + direction) for direction in (0, np.pi / 3, -np.pi / 3)]
     return np.array(rows, float)
+
+
+def times(matrix: np.ndarray, array: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Multiply the first axis of `array` by the matrix. The other axes of `out` must be contiguous."""
+    rows = None if out is None else out.reshape(len(out), -1)
+    return np.matmul(matrix, array.reshape(len(array), -1), out=rows).reshape(-1, *array.shape[1:])
