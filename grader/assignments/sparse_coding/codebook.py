@@ -2,17 +2,18 @@
 
 import contextlib
 import math
+from typing import Any
 
 import numpy as np
 
 from grader.assignments.sparse_coding import algebra, encoding, probes, receptive_fields
 from grader.assignments.sparse_coding.runs import as_codebook
-from grader.authoring import Failed, GraderError, Passed, Trial
+from grader.authoring import Failed, GraderError, NotRun, Passed, Solver, Trial, as_array
 
 DATASET = "natural_images"
 ATOMS, LAM, STEPS, BATCH, STEP_SIZE = 128, 0.4, 300, 128, 3.0
 _TRAINING_PATCHES, _HELD_OUT_PATCHES = 30_000, 2_000
-_ITERATIONS = 150
+_SCORED_BATCHES = 20
 
 
 def patches(trial: Trial, split: str, count: int) -> np.ndarray:
@@ -36,38 +37,47 @@ def learned(trial: Trial) -> np.ndarray:
     return as_codebook(answer, (len(training), ATOMS))
 
 
-def least_objective(V: np.ndarray, X: np.ndarray) -> float:
-    """Return what the best coefficients reach with atoms of length 1, by accelerated proximal descent."""
+def _scorer(trial: Trial) -> Solver:
+    """Return the solver whose functions score codebooks. Students get this file, so it has none of its own."""
+    if trial.environment.has_a_marker:
+        return trial.reference
+    # The self-check has no reference to run, and uses the student's functions once they are right.
+    if failed := trial.first_failed("coding", "gradient"):
+        raise NotRun(f"The self-check scores your codebook with your own functions. Fix {failed} first.")
+    return trial.student
+
+
+def least_objective(scorer: Solver, V: np.ndarray, X: np.ndarray) -> float:
+    """Return the objective that the best coefficients reach, with V's atoms scaled to length 1."""
+
+    def ask(function: str, *arguments: Any) -> np.ndarray:
+        return as_array(scorer.ask(f"{probes.MODULE}.{function}", *arguments), function)
+
     lengths = np.linalg.norm(V, axis=0)
-    usable = np.isfinite(lengths) & (lengths > 0)
-    atoms, lengths = V.T[usable], lengths[usable, None]
-    gram = (atoms @ atoms.T / lengths / lengths.T).astype(np.float32)
-    drive = (atoms @ X / lengths).astype(np.float32)
-    rate = 1 / float(np.linalg.eigvalsh(gram).max(initial=1))
-    codes = ahead = np.zeros_like(drive)
-    for step in range(_ITERATIONS):
-        moved = ahead + rate * (drive - gram @ ahead)
-        previous, codes = codes, moved - moved.clip(-rate * LAM, rate * LAM)
-        ahead = codes + step / (step + 3) * (codes - previous)
-    gain = np.sum(codes * (drive - gram @ codes / 2 - LAM * np.sign(codes)), dtype=np.float64)
-    return float(np.vdot(X, X) / 2 - gain) / X.shape[1]
+    usable = V[:, np.isfinite(lengths) & (lengths > 0)]
+    if not usable.size:
+        return math.inf
+    atoms = ask("update_codebook", usable, X, np.zeros((usable.shape[1], X.shape[1])), 0.0)
+    batches = np.split(X, _SCORED_BATCHES, axis=1)  # so that each call is short
+    return float(np.mean([ask("objective", atoms, x, ask("encode", atoms, x, LAM), LAM) for x in batches]))
 
 
 def codes_well(trial: Trial) -> Passed:
     """Compare with unlearned codebooks of the same images, so that one threshold serves for any images."""
-    V, held_out = trial.once(learned), patches(trial, "test", _HELD_OUT_PATCHES)
-    own = least_objective(V, held_out)
+    scorer, held_out = _scorer(trial), patches(trial, "test", _HELD_OUT_PATCHES)
+    own = least_objective(scorer, trial.once(learned), held_out)
+    if math.isinf(own):
+        raise _failure(trial, "Every atom of your codebook is zero, NaN or infinite.", None)
     sample = patches(trial, "train", _TRAINING_PATCHES)
     unlearned = sample[:, :ATOMS], np.linalg.eigh(sample @ sample.T)[1][:, -ATOMS:]
-    ratio, limit = own / min(least_objective(other, held_out) for other in unlearned), trial.threshold()
+    best_unlearned = min(least_objective(scorer, other, held_out) for other in unlearned)
+    ratio, limit = own / best_unlearned, trial.threshold()
     found = (
         f"Your codebook's objective on held-out patches is {own:.3f}: "
         f"{ratio:.1%} of the best objective that raw patches or principal components reach"
     )
     if not ratio <= limit:
-        raise _failure(
-            trial, f"{found}. It must be at most {limit:.0%}.", ratio if math.isfinite(ratio) else None
-        )
+        raise _failure(trial, f"{found}. It must be at most {limit:.0%}.", ratio)
     return Passed(f"{found}.", ratio)
 
 

@@ -11,7 +11,7 @@ from tests.assignments.sparse_coding.variants import (
     TEXTBOOK,
     UNIT,
 )
-from tests.support import failed, only
+from tests.support import failed, only, recording
 
 NAME = "sparse_coding"
 
@@ -73,6 +73,19 @@ def learned(grader, *edits):
 def test_a_codebook_that_was_not_learned_fails(full, atoms):
     edit = (START, f"V, changes = {atoms}, []\n    {RETURN}")
     assert learned(full, edit) == {"codebook.objective", "codebook.atoms"}
+
+
+@pytest.mark.parametrize(
+    ("edits", "status"),
+    [pytest.param([], "failed", marks=pytest.mark.slow), ([("0.5 * ((X", "((X")], "not_run")],
+    ids=["right functions", "wrong objective"],
+)
+def test_the_self_check_scores_a_codebook_with_the_students_code(quick, full, monkeypatch, edits, status):
+    monkeypatch.setattr(full, "has_a_marker", False)
+    unlearned = (START, f"V, changes = patches[:, :num_atoms], []\n    {RETURN}")
+    rubric = only(NAME, "api", "coding", "gradient", "codebook.objective")
+    result = graded(full, NAME, TEXTBOOK, [unlearned, *edits], rubric=rubric, reference=recording(quick, NAME))
+    assert {check.id: check.status for check in result.checks}["codebook.objective"] == status
 
 
 @pytest.mark.slow
