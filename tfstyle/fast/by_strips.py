@@ -65,7 +65,9 @@ def _convolve(
             start = first - top
             strip, skipped = pixels[max(0, start) : start + points], max(0, -start)
             times(B[:, skipped : skipped + len(strip)], strip, out=x_values[:, left : left + width])
-            for columns in blocks(slice(0, out_width), PRODUCT_NUMBERS // (points * extent * count * filters)):
+            for columns in blocks(
+                slice(0, out_width), PRODUCT_NUMBERS // (points * extent * count * filters)
+            ):
                 tile = slice(first, first + ROWS), columns
                 rows = len(out[tile])
                 patches = windows[:, :, columns].reshape(points, extent, -1, channels)

@@ -10,6 +10,11 @@ from tfstyle.fast.layout import by_pixel, in_either_layout, lies_by_pixel
 from tfstyle.fast.parallel import WORTH_A_THREAD, for_blocks, share
 
 
+def _streamed(x: np.ndarray) -> int:
+    """Return the work of one plain pass over x, for `share`. Vector instructions make it light."""
+    return x.size // 4
+
+
 @in_either_layout
 def elementwise(
     function: Callable[..., Any], x: np.ndarray, y: np.ndarray, overwrite: bool = False
@@ -19,13 +24,13 @@ def elementwise(
         return function(x, y)
     out = x if overwrite else np.empty_like(x)
     if y.ndim == x.ndim:
-        share(lambda part: function(x[part], y[part], out=out[part]), len(x), x.size)
+        share(lambda part: function(x[part], y[part], out=out[part]), len(x), _streamed(x))
         return out
     # NumPy loops over the last axis at full speed only if it is long, so repeat y along a longer one.
     repeats = math.gcd(x.size // y.size, 2 ** max(0, 15 - y.size.bit_length()))
     row = np.tile(y.ravel(), repeats)
     x_rows, out_rows = x.reshape(-1, repeats * y.size), out.reshape(-1, repeats * y.size)
-    share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), x.size)
+    share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), _streamed(x))
     return out
 
 
@@ -38,7 +43,7 @@ def total(x: np.ndarray, axis: tuple[int, ...] | None, keepdims: bool = False) -
     if lies_by_pixel(x) and len(axis) == 3:
         x = by_pixel(x)  # the order of the terms does not matter
     rows = x.reshape(-1, math.prod(kept))
-    sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), x.size)
+    sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), _streamed(x))
     return np.sum(sums, axis=0).reshape((1,) * len(axis) * keepdims + kept)
 
 

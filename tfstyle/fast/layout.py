@@ -34,7 +34,7 @@ def in_either_layout(kernel: Callable[..., np.ndarray]) -> Callable[..., np.ndar
         arrays = [each for each in arguments if isinstance(each, np.ndarray) and each.ndim > 1]
         if not (any(map(lies_by_pixel, arrays)) and all(array.ndim == 4 for array in arrays)):
             return kernel(*arguments, **hints)
-        transposed = (by_pixel(each) if getattr(each, "ndim", 0) == 4 else each for each in arguments)
+        transposed = [by_pixel(each) if getattr(each, "ndim", 0) == 4 else each for each in arguments]
         return as_images(kernel(*transposed, **hints))
 
     return adapted

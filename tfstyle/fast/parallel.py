@@ -59,7 +59,11 @@ def share(task: Callable[[slice], T], length: int, work: int) -> list[T]:
         return [task(slice(0, length))]
     first, *rest = (slice(length * i // parts, length * (i + 1) // parts) for i in range(parts))
     futures = [_pool().submit(task, part) for part in rest]
-    return [task(first), *(future.result() for future in futures)]
+    results = [task(first)]
+    for part, future in zip(rest, futures, strict=True):
+        # On a busy machine a thread may not even have started. Then it is quicker to do its part here.
+        results.append(task(part) if future.cancel() else future.result())
+    return results
 
 
 def blocks(part: slice, size: int) -> Iterator[slice]:

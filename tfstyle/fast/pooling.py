@@ -26,9 +26,10 @@ def largest(windows: Windows, x: np.ndarray) -> np.ndarray:
 
 def to_largest(windows: Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
     g, out, x = (as_images(by_pixel(each)) for each in (g, out, x))
-    canvas = padded(np.zeros_like(x), windows.margins)
+    are_tiles = windows.size == windows.strides
+    cover_x = are_tiles and np.array_equal(np.multiply(out.shape[1:3], windows.size), x.shape[1:3])
+    canvas = np.empty_like(x) if cover_x else padded(np.zeros_like(x), windows.margins)
     views, d_views = windows.views(x, -np.inf), offsets(canvas, windows.size, windows.strides)
-    overlap = np.any(np.greater(windows.size, windows.strides))
 
     def spread(block: Block) -> None:
         is_found = np.zeros_like(out[block], bool)
@@ -36,10 +37,10 @@ def to_largest(windows: Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) 
             is_largest = view[block] == out[block]
             is_first = is_largest & ~is_found
             is_found |= is_largest
-            if overlap:
-                d_view[block] += g[block] * is_first
-            else:
+            if are_tiles:
                 np.multiply(g[block], is_first, out=d_view[block])
+            else:  # they may overlap
+                d_view[block] += g[block] * is_first
 
     _for_blocks(spread, out, x.size)
     return inside(canvas, windows.margins)

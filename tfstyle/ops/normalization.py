@@ -81,17 +81,17 @@ def fused_batch_norm(
     def forward(
         x: np.ndarray, scale: np.ndarray, offset: np.ndarray, centred: np.ndarray, variance: np.ndarray
     ) -> np.ndarray:
-        return elementwise(
-            np.add, elementwise(np.multiply, centred, scale / np.sqrt(variance + epsilon)), offset
-        )
+        scaled = elementwise(np.multiply, centred, scale / np.sqrt(variance + epsilon))
+        return elementwise(np.add, scaled, offset, overwrite=True)
 
     def backward(wanted: list[bool], g: np.ndarray, out: np.ndarray, *inputs: np.ndarray) -> tuple[Any, ...]:
         _, scale, _, centred, variance = inputs
         inverse, count = 1 / np.sqrt(variance + epsilon), g.size // len(scale)
         mean_g, covariance = _channel_mean(g), _channel_mean(elementwise(np.multiply, g, centred))
         # Normalising undoes any shift or stretch of x, so those components of g are removed.
-        dx = elementwise(np.subtract, g, elementwise(np.multiply, centred, covariance * inverse**2))
-        dx = elementwise(np.multiply, elementwise(np.subtract, dx, mean_g), scale * inverse)
+        dx = elementwise(np.multiply, centred, -covariance * inverse**2)
+        for function, operand in (np.add, g), (np.subtract, mean_g), (np.multiply, scale * inverse):
+            dx = elementwise(function, dx, operand, overwrite=True)
         return dx, count * covariance * inverse, count * mean_g, None, None
 
     inputs = [x, scale, offset, centred, variance]

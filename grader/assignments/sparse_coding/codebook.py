@@ -38,7 +38,7 @@ def learned(trial: Trial) -> np.ndarray:
 
 
 def _scorer(trial: Trial) -> Solver:
-    """Return the solver whose functions score codebooks. Students get this file, so it has none of its own."""
+    """Return the solver whose functions score codebooks. Students get this file, so it holds no formula."""
     if trial.environment.has_a_marker:
         return trial.reference
     # The self-check has no reference to run, and uses the student's functions once they are right.

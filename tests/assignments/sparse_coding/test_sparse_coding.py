@@ -84,7 +84,9 @@ def test_the_self_check_scores_a_codebook_with_the_students_code(quick, full, mo
     monkeypatch.setattr(full, "has_a_marker", False)
     unlearned = (START, f"V, changes = patches[:, :num_atoms], []\n    {RETURN}")
     rubric = only(NAME, "api", "coding", "gradient", "codebook.objective")
-    result = graded(full, NAME, TEXTBOOK, [unlearned, *edits], rubric=rubric, reference=recording(quick, NAME))
+    result = graded(
+        full, NAME, TEXTBOOK, [unlearned, *edits], rubric=rubric, reference=recording(quick, NAME)
+    )
     assert {check.id: check.status for check in result.checks}["codebook.objective"] == status
 
 
