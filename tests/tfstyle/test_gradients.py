@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tfstyle as tf
-from tfstyle.fast import by_strips, whole_images
 from tests.tfstyle.cases import FLAT, SMOOTH, call, instantiate
+from tfstyle.fast import by_strips, whole_images
 
 # TensorFlow has this one in float32 only, so it is not in the shared table.
 CASES = SMOOTH | {
@@ -105,7 +105,7 @@ def test_winograd_agrees_with_the_plain_convolution(sess, monkeypatch, padding, 
 def test_large_layers_give_the_plain_values_in_c_order(sess, request, monkeypatch):
     """Convolutions leave their images in another layout, which the later layers and the caller meet."""
     rng = np.random.default_rng(0)
-    shapes = [(8, 21, 20, 2), (3, 3, 2, 16), (3, 3, 16, 16), (3, 3, 16, 6), (16,), (20, 16), (8, 1, 1, 6)]
+    shapes = [(10, 21, 20, 2), (3, 3, 2, 16), (3, 3, 16, 16), (3, 3, 16, 6), (16,), (20, 16), (10, 1, 1, 6)]
     inputs = x, first, second, third, bias, by_column, by_image = [
         tf.constant(rng.normal(size=shape)) for shape in shapes
     ]
@@ -118,6 +118,7 @@ def test_large_layers_give_the_plain_values_in_c_order(sess, request, monkeypatc
     plain = sess.run(fetches)
     request.getfixturevalue("small_blocks")
     monkeypatch.setattr("tfstyle.fast.convolution.LEAST_PRODUCTS", 0)
+    monkeypatch.setattr("tfstyle.fast.convolution.IMAGES_AT_ONCE", 8)
     for actual, expected in zip(sess.run(fetches), plain, strict=True):
         assert actual.flags.c_contiguous
         np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-8)

@@ -141,11 +141,12 @@ def _execute(step: Step, results: Results, state: State) -> Any:
 
 
 def _keep_earlier_reads(inputs: list[Any], results: Results) -> None:
-    """A read is a view of the variable's array. Copy the views still in use before that array changes."""
-    changing = {id(cell.stored) for cell in inputs if isinstance(cell, Cell) and cell.stored is not None}
-    for op, result in results.items():
-        if isinstance(result, np.ndarray) and id(result.base) in changing:
-            results[op] = result.copy()
+    """Copy the reads of a variable that are still in use, before it changes. A read is only a view."""
+    for cell in inputs:
+        if isinstance(cell, Cell) and cell.stored is not None:
+            for op, result in results.items():
+                if isinstance(result, np.ndarray) and result.base is cell.stored:
+                    results[op] = result.copy()
 
 
 def _hand_out(target: Tensor | Operation, results: Results) -> Any:

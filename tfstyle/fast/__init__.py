@@ -1,4 +1,4 @@
-"""The tricks that make tfstyle fast. None changes a result, so `ops` can be read without them."""
+"""The tricks that make tfstyle fast. None changes a result beyond rounding, so `ops` can be read alone."""
 
 import functools
 from collections.abc import Callable
@@ -10,7 +10,7 @@ LARGE = 2**12  # numbers in an array
 
 
 def when_large(fast: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """The decorated function is the plain way. For a large array, `fast` gives the same result instead."""
+    """Make the decorated plain function hand large arrays to `fast`, which gives the same result."""
 
     def decorate(plain: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(plain)

@@ -33,7 +33,7 @@ def gradients(sliding: Sliding, g: np.ndarray, x: np.ndarray, w: np.ndarray) -> 
     (top, bottom), (left, right) = sliding.margins(x.shape, w.shape)
     rows, columns = w.shape[0] - 1, w.shape[1] - 1
     opposite = (rows - top, rows - bottom), (columns - left, columns - right)
-    dx, d_flipped = _convolve(g, _flipped(w), opposite, weights=x)
+    dx, d_flipped = _convolve(g, _flipped(w), opposite, d_out=x)
     return dx, _flipped(d_flipped)
 
 
@@ -43,18 +43,20 @@ def _flipped(w: np.ndarray) -> np.ndarray:
 
 
 def _convolve(
-    x: np.ndarray, w: np.ndarray, margins: Margins, weights: np.ndarray | None = None
+    x: np.ndarray, w: np.ndarray, margins: Margins, d_out: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the convolution, and the gradient of sum(out * weights) for w: zeros, without weights."""
+    """Return the convolution and dw, given the gradient of the output. Without that, dw is zeros."""
     A, G, B = winograd.matrices(ROWS, len(w), w.dtype)
     (top, bottom), (left, right) = margins
-    pixels, weights = by_pixel(x), None if weights is None else by_pixel(weights)
+    pixels = by_pixel(x)
+    d_out = None if d_out is None else by_pixel(d_out)
     height, width, count, channels = pixels.shape
     points, extent, filters = len(B), w.shape[1], w.shape[3]
     out_height, out_width = top + height + bottom - len(w) + 1, left + width + right - extent + 1
     out = np.empty((out_height, out_width, count, filters), w.dtype)
     w_values = times(G, w)
     summing_A = np.repeat(A, extent, axis=1)  # it also adds up the products of the filter's columns
+    columns_at_once = PRODUCT_NUMBERS // (points * extent * count * filters)
 
     def convolve_strips(strips: slice) -> np.ndarray:
         x_values = np.zeros((points, left + width + right, count, channels), w.dtype)
@@ -65,15 +67,13 @@ def _convolve(
             start = first - top
             strip, skipped = pixels[max(0, start) : start + points], max(0, -start)
             times(B[:, skipped : skipped + len(strip)], strip, out=x_values[:, left : left + width])
-            for columns in blocks(
-                slice(0, out_width), PRODUCT_NUMBERS // (points * extent * count * filters)
-            ):
+            for columns in blocks(slice(0, out_width), columns_at_once):
                 tile = slice(first, first + ROWS), columns
                 rows = len(out[tile])
                 patches = windows[:, :, columns].reshape(points, extent, -1, channels)
                 times(summing_A[:rows], (patches @ w_values).reshape(points * extent, -1), out=out[tile])
-                if weights is not None:
-                    d_products = times(A[:rows].T, weights[tile]).reshape(points, 1, -1, filters)
+                if d_out is not None:
+                    d_products = times(A[:rows].T, d_out[tile]).reshape(points, 1, -1, filters)
                     dw_values += patches.swapaxes(2, 3) @ d_products
         return dw_values
 

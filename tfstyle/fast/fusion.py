@@ -14,7 +14,7 @@ from tfstyle.core import shapes
 from tfstyle.core.graph import Operation
 from tfstyle.core.state import Cell
 from tfstyle.core.tensor import read_only
-from tfstyle.fast.parallel import blocks, share
+from tfstyle.fast.parallel import blocks, in_batches, share
 
 EXAMPLES_AT_ONCE = 128
 WEIGHTS_AT_ONCE = 2**19
@@ -104,11 +104,16 @@ def _works_by_rows(op: Operation) -> bool:
         other = op.inputs[1].dims
         return other is not None and len(other) < len(dims)
     if op.type == "Reshape":
-        asked, row = op.inputs[1].known, shapes.count(dims[1:])
-        return (
-            asked is not None and asked.tolist()[:1] == [-1] and shapes.count(tuple(asked[1:])) == (row or 0)
-        )
+        return _keeps_the_rows(op.inputs[1].known, dims)
     return op.type in _BY_ROWS and (op.type != "MatMul" or op.inputs[1].shape.rank == 2)
+
+
+def _keeps_the_rows(new_shape: np.ndarray | None, dims: shapes.Sizes) -> bool:
+    """Whether a reshape asks for (-1, ...) with as many numbers in each row as there were."""
+    if new_shape is None or new_shape.tolist()[:1] != [-1]:
+        return False
+    row_size = shapes.count(dims[1:])
+    return row_size is not None and shapes.count(tuple(new_shape[1:])) == row_size
 
 
 def _stream(last: Operation, steps: dict[Operation, Step], private: Collection[Operation]) -> None:
@@ -126,14 +131,7 @@ def _stream(last: Operation, steps: dict[Operation, Step], private: Collection[O
         return x
 
     def forward(x: np.ndarray, *operands: np.ndarray) -> np.ndarray:
-        first = through_chain(x[:EXAMPLES_AT_ONCE], operands)
-        if len(x) <= EXAMPLES_AT_ONCE:
-            return first
-        out = np.empty_like(first, shape=(len(x), *first.shape[1:]))
-        out[:EXAMPLES_AT_ONCE] = first
-        for rows in blocks(slice(EXAMPLES_AT_ONCE, len(x)), EXAMPLES_AT_ONCE):
-            out[rows] = through_chain(x[rows], operands)
-        return out
+        return in_batches(lambda few: through_chain(few, operands), x, EXAMPLES_AT_ONCE)
 
     for step in chain[:-1]:
         del steps[step.op]

@@ -36,19 +36,20 @@ def elementwise(
 
 def total(x: np.ndarray, axis: tuple[int, ...] | None, keepdims: bool = False) -> np.ndarray:
     """`np.sum`. Over leading axes it is a product with ones, which is faster and rounds less."""
-    leading = axis and axis == tuple(range(len(axis))) and len(axis) < x.ndim
-    if not (axis and leading and x.size >= WORTH_A_THREAD and x.dtype.char in "fd"):
+    is_large_float = x.size >= WORTH_A_THREAD and x.dtype in (np.float32, np.float64)
+    if not (is_large_float and axis and axis == tuple(range(len(axis))) and len(axis) < x.ndim):
         return np.sum(x, axis, keepdims=keepdims)
     kept = x.shape[len(axis) :]
     if lies_by_pixel(x) and len(axis) == 3:
         x = by_pixel(x)  # the order of the terms does not matter
     rows = x.reshape(-1, math.prod(kept))
     sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), _streamed(x))
-    return np.sum(sums, axis=0).reshape((1,) * len(axis) * keepdims + kept)
+    summed = np.sum(sums, axis=0).reshape(kept)
+    return np.expand_dims(summed, axis) if keepdims else summed
 
 
 def unbroadcast(grad: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """An operand that broadcasting repeated gets the sum of its copies' gradients."""
+    """Sum a gradient back into the shape of an operand that broadcasting repeated."""
     if grad.shape == shape:
         return grad
     padded = (1,) * (grad.ndim - len(shape)) + shape
@@ -82,5 +83,5 @@ def where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def leak(values: np.ndarray, x: np.ndarray, alpha: float) -> np.ndarray:
-    """Several times as fast as np.where."""
+    """Return `np.where(x > 0, values, alpha * values)`, several times as fast."""
     return values * ((x > 0) + (x <= 0) * x.dtype.type(alpha))

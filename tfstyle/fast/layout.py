@@ -1,8 +1,8 @@
 """How large batches of images lie in memory: pixel by pixel, as (H, W, N, C).
 
-NumPy is fast only along long unbroken runs. In a slice of (N, H, W, C), a run may be just one pixel's channels.
-With the batch inside, it has those of all the images. Operations still see (N, H, W, C), as a transposed view,
-and any of them accepts either layout.
+NumPy is fast only along long unbroken runs. In a slice of (N, H, W, C), a run may be just the channels of one
+pixel. With the batch inside, it has that pixel of all the images. Operations still see (N, H, W, C), as a
+transposed view, and each of them accepts either layout.
 """
 
 import functools
@@ -20,6 +20,11 @@ def by_pixel(images: np.ndarray) -> np.ndarray:
 def as_images(pixels: np.ndarray) -> np.ndarray:
     """Return a view of (H, W, N, C) as (N, H, W, C)."""
     return pixels.transpose(2, 0, 1, 3)
+
+
+def arranged_by_pixel(images: np.ndarray) -> np.ndarray:
+    """Return the same (N, H, W, C), lying pixel by pixel."""
+    return as_images(by_pixel(images))
 
 
 def lies_by_pixel(x: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Sharing work between threads. NumPy releases Python's lock while it computes, so threads do help."""
+"""Cuts work into blocks, and shares it between threads. NumPy releases Python's lock while it computes."""
 
 import functools
 import math
@@ -76,3 +76,15 @@ def for_blocks(task: Callable[[slice], object], shape: tuple[int, ...]) -> None:
     """Call `task` on every block of rows of an array of that shape, each small enough to stay in cache."""
     rows = CACHE_SIZED // max(1, math.prod(shape[1:]))
     share(lambda part: [task(block) for block in blocks(part, rows)], shape[0], math.prod(shape))
+
+
+def in_batches(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, size: int) -> np.ndarray:
+    """Return `function(x)`, from `size` rows at a time. The function must treat each row by itself."""
+    first = function(x[:size])
+    if len(x) <= size:
+        return first
+    out = np.empty_like(first, shape=(len(x), *first.shape[1:]))
+    out[:size] = first
+    for rows in blocks(slice(size, len(x)), size):
+        out[rows] = function(x[rows])
+    return out

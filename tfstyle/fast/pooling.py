@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from tfstyle.fast import parallel
-from tfstyle.fast.layout import as_images, by_pixel
+from tfstyle.fast.layout import arranged_by_pixel
 from tfstyle.ops.windows import Windows, inside, offsets, padded
 
 Block = tuple[slice, slice]  # of images, and of their rows
 
 
 def largest(windows: Windows, x: np.ndarray) -> np.ndarray:
-    first, *others = windows.views(as_images(by_pixel(x)), -np.inf)
+    first, *others = windows.views(arranged_by_pixel(x), -np.inf)
     out = np.empty_like(first)
 
     def pool(block: Block) -> None:
@@ -25,10 +25,11 @@ def largest(windows: Windows, x: np.ndarray) -> np.ndarray:
 
 
 def to_largest(windows: Windows, g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
-    g, out, x = (as_images(by_pixel(each)) for each in (g, out, x))
+    """Return dx: the whole gradient goes to the first pixel that holds the maximum."""
+    g, out, x = map(arranged_by_pixel, (g, out, x))
     are_tiles = windows.size == windows.strides
-    cover_x = are_tiles and np.array_equal(np.multiply(out.shape[1:3], windows.size), x.shape[1:3])
-    canvas = np.empty_like(x) if cover_x else padded(np.zeros_like(x), windows.margins)
+    writes_all = are_tiles and np.array_equal(np.multiply(out.shape[1:3], windows.size), x.shape[1:3])
+    canvas = np.empty_like(x) if writes_all else padded(np.zeros_like(x), windows.margins)
     views, d_views = windows.views(x, -np.inf), offsets(canvas, windows.size, windows.strides)
 
     def spread(block: Block) -> None:

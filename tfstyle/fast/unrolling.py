@@ -4,6 +4,7 @@ The unrolled patches are many times the size of the images. Making them for a fe
 keeps them in the processor's cache.
 """
 
+import functools
 import math
 from collections.abc import Iterator
 
@@ -48,9 +49,10 @@ def gradients(
                     d_windows[offset] += d_patches[offset]
         return d_planes, dw
 
-    d_planes, dw = zip(*share(differentiate, len(g_pixels), windows.size * w.shape[3] // 16), strict=True)
-    dx = inside(sum(d_planes).swapaxes(0, 3), sliding.margins(x.shape, w.shape)) if for_images else None
-    return dx, sum(dw).reshape(w.shape)
+    parts = share(differentiate, len(g_pixels), windows.size * w.shape[3] // 16)
+    d_planes, dw = (functools.reduce(np.add, arrays) for arrays in zip(*parts, strict=True))
+    dx = inside(d_planes.swapaxes(0, 3), sliding.margins(x.shape, w.shape))
+    return dx if for_images else None, dw.reshape(w.shape)
 
 
 def _as_matrix(array: np.ndarray) -> np.ndarray:

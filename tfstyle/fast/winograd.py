@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Each further real point makes float32 round more coarsely. Complex points do not, but cost half as much again.
+# With more real points, float32 would round too coarsely. Further points are complex, and cost more.
 REAL_POINTS = (0, np.inf, 1, -1, 1.7, -1.7, 1 / 1.7, -1 / 1.7)
 
 
@@ -39,8 +39,8 @@ def matrices(places: int, extent: int, dtype: np.dtype, least_complex_pairs: int
 def _evaluation(terms: int, real_points: int, complex_pairs: int) -> np.ndarray:
     """Return the matrix from a polynomial's coefficients to its values. At infinity, that is the last one.
 
-    Complex points lie on the unit circle, in conjugate pairs. Three real products make a complex one, so a pair
-    gets three real rows: its value, as seen from three directions.
+    Complex points lie on the unit circle, in conjugate pairs. Three real products make a complex one, so a
+    pair gets three real rows: its value, as seen from three directions.
     """
     powers = np.arange(terms)
     rows = [powers == terms - 1 if point == np.inf else point**powers for point in REAL_POINTS[:real_points]]

@@ -15,7 +15,7 @@ Margins = tuple[Pair, Pair]  # (top, bottom), (left, right)
 
 
 def height_and_width(op_type: str, option: str, value: Any) -> Pair:
-    """From n, [n], [h, w] or [1, h, w, 1]."""
+    """Return a height and a width, given as n, [n], [h, w] or [1, h, w, 1]."""
     sizes = np.ravel(value).tolist()
     if len(sizes) not in (1, 2, 4) or not all(isinstance(n, int) and n > 0 for n in sizes):
         raise ValueError(f"{op_type}: {option} must be 1, 2 or 4 positive integers, not {value}")
@@ -77,6 +77,7 @@ def padded(images: np.ndarray, margins: Margins, value: float = 0) -> np.ndarray
 
 
 def inside(canvas: np.ndarray, margins: Margins) -> np.ndarray:
+    """Return a view of the padded images without their margins."""
     (top, bottom), (left, right) = margins
     return canvas[:, top : -bottom or None, left : -right or None]
 
@@ -101,7 +102,7 @@ class Windows:
         return offsets(padded(x, self.margins, outside), self.size, self.strides)
 
     def spread(self, pieces: list[np.ndarray], x: np.ndarray) -> np.ndarray:
-        """The reverse of `views`: add each piece to the pixels of x that it came from."""
+        """Add each piece to the pixels of x that it came from. This is the reverse of `views`."""
         canvas = padded(np.zeros_like(x), self.margins)
         for target, piece in zip(offsets(canvas, self.size, self.strides), pieces, strict=True):
             target += piece

@@ -65,7 +65,7 @@ def _why_nothing_is_counted(trial: Trial, got: _Count) -> str | None:
     return None
 
 
-def _real_attempt(trial: Trial) -> float:
+def _plain_count(trial: Trial) -> float:
     """Return its own count of the small model, which need not be right but must depend on the model."""
     try:
         if not _count(trial, trial.student, larger=True).number > _count(trial, trial.student).number:
@@ -77,7 +77,7 @@ def _real_attempt(trial: Trial) -> float:
 
 
 def only_trainable(trial: Trial) -> Passed:
-    plain, got = _real_attempt(trial), _count(trial, trial.student, averages=True).number
+    plain, got = _plain_count(trial), _count(trial, trial.student, averages=True).number
     if got == plain:
         return Passed()
     message = f"{framework(trial).untrained} changed a model's count from {plain:,.0f} to {got:,.0f}."
@@ -90,7 +90,7 @@ def only_trainable(trial: Trial) -> Passed:
 
 
 def repeatable(trial: Trial) -> Passed:
-    first, second = _real_attempt(trial), _count(trial, trial.student, calls=2)
+    first, second = _plain_count(trial), _count(trial, trial.student, calls=2)
     if first == second.number:
         return Passed()
     message = (

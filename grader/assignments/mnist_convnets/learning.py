@@ -68,7 +68,10 @@ def best(trial: Trial) -> Passed:
 
 
 def robust(trial: Trial) -> Passed:
-    """The digits are transformed, and the original is trained, in a worker that has only the template."""
+    """Compare robust_model with the original on transformed digits.
+
+    The digits are transformed, and the original is trained, in a worker that has only the template.
+    """
     view = trial.view(DATASET)
     rows = view.held_out.splits["test"][:_TRANSFORMED_ROWS]
     labels = view.held_out.labels[rows]

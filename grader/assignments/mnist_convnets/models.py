@@ -118,7 +118,7 @@ def _expect_no_softmax(found: graphs.Anatomy, name: str) -> None:
 
 
 def same_layers(trial: Trial, name: str) -> Passed:
-    """Only a model that differs from the original is an experiment."""
+    """Expect the original's layers with other widths: an unchanged model is no experiment."""
     found = working(trial, name)
     kinds = [step.kind for step in found.steps if step.is_layer]
     convolutions = kinds.count("convolution")

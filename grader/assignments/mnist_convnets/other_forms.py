@@ -14,6 +14,8 @@ _TEMPLATE_NAMES = {"OriginalNet", *models.NAMES}
 
 
 def fair_to_pytorch(check: Check) -> Check:
+    """Return the check, made to spare PyTorch work that cannot run here or has another form."""
+
     def judge(trial: Trial) -> Passed:
         if not imports(source(trial), "torch|training_pytorch"):
             return check.judge(trial)

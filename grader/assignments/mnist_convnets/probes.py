@@ -19,7 +19,7 @@ def imports(source: str, modules: str) -> bool:
 
 
 def is_in_pytorch(source: str) -> bool:
-    """The given file that a notebook imports decides, and failing that the library. Its name does not."""
+    """Tell a notebook's framework by the given file that it imports, or else by the library."""
     only_torch = imports(source, "torch") and not imports(source, "tfstyle|tensorflow")
     return only_torch or imports(source, "training_pytorch")
 

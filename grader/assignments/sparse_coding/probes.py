@@ -154,7 +154,7 @@ def count_lines(code: Code, runs: list[list[Any]]) -> list[dict[str, int]]:
         if caller and caller.f_code.co_name == "apply_along_axis":  # a loop, by another name
             caller = caller.f_back
         if caller and caller.f_code.co_filename == file:
-            if caller.f_trace is None:
+            if caller.f_trace is None:  # the caller is `encode`, or runs inside it
                 return None
             counts[f"{caller.f_lineno} calls"] += 1
         return on_line if frame.f_code.co_filename == file and frame.f_code.co_name != "encode" else None

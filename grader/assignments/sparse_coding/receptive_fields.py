@@ -58,7 +58,7 @@ def measure(codebook: np.ndarray) -> dict[str, np.ndarray]:
     atoms = (codebook[:, usable] / peaks[usable]).T.reshape(-1, width, width)
 
     side = PADDING * width
-    power = _as_shares(np.abs(np.fft.fft2(atoms, (side, side))) ** 2)
+    power = _normalised(np.abs(np.fft.fft2(atoms, (side, side))) ** 2)
     # Each frequency as a complex number: its length is in cycles a pixel, its angle is its direction.
     frequencies = np.add.outer(1j * np.fft.fftfreq(side), np.fft.fftfreq(side)).ravel()
     values = np.zeros((len(THRESHOLDS), len(usable)))
@@ -70,7 +70,7 @@ def measure(codebook: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip(THRESHOLDS, values, strict=True))
 
 
-def _as_shares(maps: np.ndarray) -> np.ndarray:
+def _normalised(maps: np.ndarray) -> np.ndarray:
     """Flatten (N, side, side) into rows that sum to 1."""
     rows = maps.reshape(len(maps), maps.shape[1] * maps.shape[2])
     return rows / rows.sum(axis=1, keepdims=True)
@@ -82,7 +82,7 @@ def _localised(atoms: np.ndarray) -> np.ndarray:
     An area, not a radius: a thin edge filter is localised even if it crosses the whole patch.
     """
     width = atoms.shape[-1]
-    energy = _as_shares(atoms**2)
+    energy = _normalised(atoms**2)
     pixels = np.indices((width, width)).reshape(2, -1).T
     offsets = pixels - (energy @ pixels)[:, None]
     covariance = np.einsum("np,npi,npj->nij", energy, offsets, offsets)
