@@ -141,7 +141,7 @@ def _execute(step: Step, results: Results, state: State) -> Any:
 
 
 def _keep_earlier_reads(inputs: list[Any], results: Results) -> None:
-    """A read is a view of the variable's array. Copy the views still in use before that array changes."""
+    """Copy the reads of a variable that are still in use, before it changes. A read is only a view."""
     for cell in inputs:
         if isinstance(cell, Cell) and cell.stored is not None:
             for op, result in results.items():
@@ -157,8 +157,8 @@ def _hand_out(target: Tensor | Operation, results: Results) -> Any:
         raise InvalidArgumentError(f"{target} is in a branch of tf.cond that was not taken")
     if array.ndim == 0:
         return array[()]
-    # Constants, feeds and variables are read-only here; the caller gets an array of its own.
-    return array if array.flags.writeable else array.copy()
+    # Constants, feeds and variables are read-only here; the caller gets an array of its own, in C order.
+    return np.require(array, requirements=["WRITEABLE", "C_CONTIGUOUS"])
 
 
 def _map_nested(function: Callable[[Any], Any], nest: Any) -> Any:

@@ -6,9 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from tfstyle.fast.layout import by_pixel, in_either_layout, lies_by_pixel
 from tfstyle.fast.parallel import WORTH_A_THREAD, for_blocks, share
 
 
+def _streamed(x: np.ndarray) -> int:
+    """Return the work of one plain pass over x, for `share`. Vector instructions make it light."""
+    return x.size // 4
+
+
+@in_either_layout
 def elementwise(
     function: Callable[..., Any], x: np.ndarray, y: np.ndarray, overwrite: bool = False
 ) -> np.ndarray:
@@ -17,29 +24,32 @@ def elementwise(
         return function(x, y)
     out = x if overwrite else np.empty_like(x)
     if y.ndim == x.ndim:
-        share(lambda part: function(x[part], y[part], out=out[part]), len(x), x.size)
+        share(lambda part: function(x[part], y[part], out=out[part]), len(x), _streamed(x))
         return out
     # NumPy loops over the last axis at full speed only if it is long, so repeat y along a longer one.
     repeats = math.gcd(x.size // y.size, 2 ** max(0, 15 - y.size.bit_length()))
     row = np.tile(y.ravel(), repeats)
     x_rows, out_rows = x.reshape(-1, repeats * y.size), out.reshape(-1, repeats * y.size)
-    share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), x.size)
+    share(lambda part: function(x_rows[part], row, out=out_rows[part]), len(x_rows), _streamed(x))
     return out
 
 
 def total(x: np.ndarray, axis: tuple[int, ...] | None, keepdims: bool = False) -> np.ndarray:
     """`np.sum`. Over leading axes it is a product with ones, which is faster and rounds less."""
-    leading = axis and axis == tuple(range(len(axis))) and len(axis) < x.ndim
-    if not (axis and leading and x.size >= WORTH_A_THREAD and x.dtype.char in "fd"):
+    is_large_float = x.size >= WORTH_A_THREAD and x.dtype in (np.float32, np.float64)
+    if not (is_large_float and axis and axis == tuple(range(len(axis))) and len(axis) < x.ndim):
         return np.sum(x, axis, keepdims=keepdims)
     kept = x.shape[len(axis) :]
+    if lies_by_pixel(x) and len(axis) == 3:
+        x = by_pixel(x)  # the order of the terms does not matter
     rows = x.reshape(-1, math.prod(kept))
-    sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), x.size)
-    return np.sum(sums, axis=0).reshape((1,) * len(axis) * keepdims + kept)
+    sums = share(lambda part: np.ones(part.stop - part.start, x.dtype) @ rows[part], len(rows), _streamed(x))
+    summed = np.sum(sums, axis=0).reshape(kept)
+    return np.expand_dims(summed, axis) if keepdims else summed
 
 
 def unbroadcast(grad: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """An operand that broadcasting repeated gets the sum of its copies' gradients."""
+    """Sum a gradient back into the shape of an operand that broadcasting repeated."""
     if grad.shape == shape:
         return grad
     padded = (1,) * (grad.ndim - len(shape)) + shape
@@ -63,6 +73,7 @@ def rectify(x: np.ndarray, overwrite: bool = False) -> np.ndarray:
     return elementwise(np.maximum, x, np.zeros((), x.dtype), overwrite)
 
 
+@in_either_layout
 def where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
     """g * (out > 0), a block at a time."""
     grad = np.empty(out.shape, g.dtype)
@@ -72,20 +83,5 @@ def where_positive(g: np.ndarray, out: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def leak(values: np.ndarray, x: np.ndarray, alpha: float) -> np.ndarray:
-    """Several times as fast as np.where."""
+    """Return `np.where(x > 0, values, alpha * values)`, several times as fast."""
     return values * ((x > 0) + (x <= 0) * x.dtype.type(alpha))
-
-
-def by_blocks(function: Callable[..., np.ndarray], shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:
-    """Return `function(*arrays)`, of this shape, for a function that treats each row by itself."""
-    out = np.empty(shape, arrays[-1].dtype)
-    for_blocks(
-        lambda rows: np.copyto(out[rows], function(*(array[rows] for array in arrays))), arrays[-1].shape
-    )
-    return out
-
-
-def in_runs(patches: np.ndarray) -> np.ndarray:
-    """A view in which each row of a window is one opaque element, which NumPy copies twice as fast."""
-    runs = patches.reshape(*patches.shape[:-2], -1)
-    return runs.view(np.dtype((np.void, runs.shape[-1] * runs.itemsize)))

@@ -1,4 +1,4 @@
-"""Sharing work between threads. NumPy releases Python's lock while it computes, so threads do help."""
+"""Cuts work into blocks, and shares it between threads. NumPy releases Python's lock while it computes."""
 
 import functools
 import math
@@ -59,7 +59,11 @@ def share(task: Callable[[slice], T], length: int, work: int) -> list[T]:
         return [task(slice(0, length))]
     first, *rest = (slice(length * i // parts, length * (i + 1) // parts) for i in range(parts))
     futures = [_pool().submit(task, part) for part in rest]
-    return [task(first), *(future.result() for future in futures)]
+    results = [task(first)]
+    for part, future in zip(rest, futures, strict=True):
+        # On a busy machine a thread may not even have started. Then it is quicker to do its part here.
+        results.append(task(part) if future.cancel() else future.result())
+    return results
 
 
 def blocks(part: slice, size: int) -> Iterator[slice]:
@@ -72,3 +76,15 @@ def for_blocks(task: Callable[[slice], object], shape: tuple[int, ...]) -> None:
     """Call `task` on every block of rows of an array of that shape, each small enough to stay in cache."""
     rows = CACHE_SIZED // max(1, math.prod(shape[1:]))
     share(lambda part: [task(block) for block in blocks(part, rows)], shape[0], math.prod(shape))
+
+
+def in_batches(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, size: int) -> np.ndarray:
+    """Return `function(x)`, from `size` rows at a time. The function must treat each row by itself."""
+    first = function(x[:size])
+    if len(x) <= size:
+        return first
+    out = np.empty_like(first, shape=(len(x), *first.shape[1:]))
+    out[:size] = first
+    for rows in blocks(slice(size, len(x)), size):
+        out[rows] = function(x[rows])
+    return out
