@@ -21,6 +21,7 @@ _OURS = ("tfstyle", "tensorflow", "keras")  # an engine stands behind these name
 # pattern will import the module.
 _SLOW_IMPORTS = {
     "pandas": "pandas",
+    "scipy.stats": r"scipy\.stats|from scipy import .*stats",
     "torch": "torch",
     "torchvision": "torchvision",
     "torch._dynamo": r"(?s)\A(?=.*torch).*\boptim\b",  # the first optimiser imports it

@@ -37,6 +37,7 @@ from grader.sandbox.inside import (
     libraries,
     library_imports,
     loader,
+    postponed,
     programs,
     progress_bars,
     pytorch,
@@ -237,7 +238,8 @@ class Server:
 def preload(modules: Iterable[str]) -> None:
     for name in modules:
         if name not in sys.modules:
-            with contextlib.suppress(ImportError):  # the code will meet this too, and report it
+            shortened = postponed.scipy_stats if name.startswith("sklearn") else contextlib.nullcontext
+            with contextlib.suppress(ImportError), shortened():  # the code will meet the error too
                 importlib.import_module(name)
             gc.freeze()
 

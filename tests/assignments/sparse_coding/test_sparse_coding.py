@@ -98,3 +98,15 @@ def test_the_self_check_scores_a_codebook_with_the_students_code(quick, full, mo
 )
 def test_a_learned_codebook_passes_even_if_factors_are_wrong(full, edits):
     assert learned(full, *edits) == set()
+
+
+def test_what_was_postponed_in_loading_lasso_loads_when_it_is_used(quick):
+    uses = (
+        "from sklearn.preprocessing import power_transform; "
+        "power_transform([[1.0], [2.0], [4.0]]); "
+        "from sklearn.metrics import label_ranking_average_precision_score as ranking; "
+        "assert ranking([[1, 0, 0]], [[0.5, 0.9, 0.1]]) == 0.5; "
+        "from scipy.stats import kurtosis; assert kurtosis([0, 1]) == -2"
+    )
+    result = graded(quick, NAME, TEXTBOOK, [(PRODUCT, f"{uses}; {PRODUCT}")], only(NAME, "api", "coding"))
+    assert not failed(result)
