@@ -18,7 +18,7 @@ from grader.rubric import Check, as_ids
 from grader.sandbox.tensors import Tensor, tensor
 from grader.solvers.base import Solver
 from grader.trial import Trial
-from grader.verdicts import Failed, Passed
+from grader.verdicts import Failed, Passed, Pending, Raised
 
 # A function's arguments, in order and by name; and what makes them from a generator.
 Case = Mapping[str, Any]
@@ -131,21 +131,26 @@ def layer(
             try:
                 passed = expect_gradient(trial, objective, name, clues_of(case))
                 verdict = passed if passed.message else verdict
-            except Failed:
+            except Failed as failure:
                 # A mistake in the forward pass can spoil the cache, and has cost its own points.
-                if not (
-                    trial.first_failed(f"{group}.forward")
-                    and serves(trial, objective, name, d_out, with_cache()[1])
-                ):
+                if not trial.first_failed(f"{group}.forward"):
+                    raise
+                if not serves(trial, objective, name, d_out, with_cache()[1], failure):
                     raise
         return verdict
 
-    def serves(trial: Trial, objective: Objective, name: str, d_out: np.ndarray, cache: Any) -> bool:
-        """Whether the student's backward pass is right with the reference's cache."""
+    def serves(
+        trial: Trial, objective: Objective, name: str, d_out: np.ndarray, cache: Any, failure: Failed
+    ) -> bool:
+        """Whether the backward pass is right with the reference's cache. Raises Pending if it never ran."""
         with contextlib.suppress(Failed):
-            if not any(objects_in(cache)):
-                found = _by_name(trial.student.ask(backward, d_out, cache), list(objective.params), backward)
-                return is_same(found[name], objective.gradient(trial.reference, name))
+            with contextlib.suppress(Raised):  # it may expect another kind of cache
+                if not any(objects_in(cache)):
+                    answer = trial.student.ask(backward, d_out, cache)
+                    found = _by_name(answer, list(objective.params), backward)
+                    return is_same(found[name], objective.gradient(trial.reference, name))
+            if isinstance(failure, Raised) and any(short(forward) in frame for frame in failure.stack):
+                raise Pending(f"{short(forward)} raises, so there is no cache to try {short(backward)} with.")
         return False
 
     def check(name: str) -> Check:

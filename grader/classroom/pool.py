@@ -12,10 +12,12 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from grader.classroom import machine
 from grader.classroom.tasks import GradingOptions, Outcome, Task, TaskGrader, Ungraded
 from grader.course import Course
 from grader.errors import CannotGrade
 from grader.sandbox.host import Sandbox
+from grader.sandbox.launchers import ForkServer
 
 # A forked job starts with NumPy and the rubric loaded, and with a sandbox that is already warming up.
 FORKS = sys.platform == "linux"
@@ -34,6 +36,10 @@ class Pool:
         """The pool takes its first sandboxes out of `warm`, and closes those that it takes."""
         self._course, self._grading, self._size, self._warm = course, grading, size, warm
         self._jobs: dict[Connection, _Job] = {}
+        # Where every core has a job of one thread, moving between cores would only cost time.
+        is_full = size == len(machine.cores()) == os.cpu_count()
+        trains = grading.trains(course.rubric(grading.assignment))
+        self._free_cores = machine.cores() if FORKS and is_full and not trains else []
 
     def grade(self, tasks: Iterator[Task]) -> Generator[tuple[str, Outcome], None, None]:
         """Outcomes as they come. Only the submissions being graded, and the next, are in memory."""
@@ -58,9 +64,14 @@ class Pool:
         others = [*self._warm, *(job.sandbox for job in self._jobs.values())] if FORKS else []
         course = self._course if FORKS else Course(self._course.folder)
         context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
+        core = self._free_cores.pop() if self._free_cores else None
         process = context.Process(target=_serve, args=(theirs, course, self._grading, sandbox, others))
         process.start()
         theirs.close()
+        if core is not None and sandbox and isinstance(sandbox.launcher, ForkServer):
+            with contextlib.suppress(OSError):  # receiving finds out that the job has gone
+                os.sched_setaffinity(process.pid, {core})
+                sandbox.launcher.keep_to(core)
         job = self._jobs[ours] = _Job(process, ours, sandbox)
         return job
 

@@ -94,6 +94,10 @@ class ForkServer:
             for descriptor in theirs:
                 os.close(descriptor)
 
+    def keep_to(self, core: int) -> None:
+        """Run every later worker on this core alone."""
+        os.sched_setaffinity(self._server.pid, {core})
+
     def reap(self, pid: int) -> int:
         return self._ask({"reap": pid}, [])
 

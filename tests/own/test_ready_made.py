@@ -73,6 +73,17 @@ def test_state_in_a_layers_dict_is_compared_as_far_as_it_was_given(grader, tmp_p
     assert failed(wrong) == {"two.forward"} and "state['seen'] after forward" in wrong["two.forward"].message
 
 
+@pytest.mark.parametrize(
+    ("backward", "status"),
+    [("2 * d_out", "passed"), ("cache[0] * d_out", "pending"), ("3 * d_out", "failed")],
+)
+def test_a_backward_pass_does_not_pay_for_a_forward_pass_that_raises(grader, tmp_path, backward, status):
+    checks = """rubric.add(*layer("two", {"forward": 1, "x": 1}, "work.forward", "work.backward",
+        lambda rng: {"x": rng.normal(size=3), "state": {"seen": 4}}))"""
+    work = edited(COUNTER, ("2 * x, None", "2 * y, [2]"), ("2 * d_out", backward))
+    assert grade(grader, own_rubric(tmp_path, checks, COUNTER), {"work.py": work})["two.dx"].status == status
+
+
 def edited_notebook(text, *edits):
     return edited(text, *((json.dumps(old)[1:-1], json.dumps(new)[1:-1]) for old, new in edits))
 
