@@ -125,12 +125,13 @@ def main() -> None:
     parser.add_argument("--students", type=int, default=1000)
     parser.add_argument("--reading", type=float, default=2, help="mean seconds spent on a report")
     options = parser.parse_args()
+    if options.students < MARKERS * (MARKS_EACH + 1):
+        parser.error(f"The markers need at least {MARKERS * (MARKS_EACH + 1)} reports.")
     out = options.folder.resolve() / "out"
     if not out.exists():
         ours(make_class(out.parent / "download", options.students, realistic=True), out)
-    out = shutil.copytree(
-        out, Path(tempfile.mkdtemp(dir=out.parent)), dirs_exist_ok=True
-    )  # unmarked, undrawn
+    # A copy, so that every run starts with nothing marked or drawn.
+    out = shutil.copytree(out, Path(tempfile.mkdtemp(dir=out.parent)), dirs_exist_ok=True)
     command = [sys.executable, "-m", "grader", "mark", str(out), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

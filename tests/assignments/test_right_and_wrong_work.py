@@ -10,7 +10,7 @@ def each(chosen):
 
 
 @each(lambda work: work.right)
-@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [1, pytest.param(200, marks=pytest.mark.many_seeds)])
 def test_right_work_passes_however_it_is_written(quick, work, case, seeds):
     results = (grade(with_seed(quick, seed), work.rubric, work.right[case]) for seed in range(seeds))
     unfair = {
@@ -31,7 +31,7 @@ def test_recorded_answers_explain_a_mistake_as_live_ones_do(quick, work, case):
     assert_caught_alike(quick, *work.case(case))
 
 
-@pytest.mark.slow
+@pytest.mark.many_seeds
 @each(lambda work: work.mistakes + work.later_mistakes)
 def test_a_mistake_costs_the_same_on_any_seed_and_from_a_recording(quick, work, case):
     assert_caught_alike(quick, *work.case(case))
