@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from grader.data import mnist
+from grader.data.hiding import Rows
 from grader.data.source import HeldOut, Source, manifest
-from grader.data.views import Rows
 
 BLURRY, CLEAR = -1, 1
 CLASS_NAMES = ("blurry", "clear")  # in the order of their labels

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grader.data import views
+from grader.data import hiding
 from grader.data.cifar_layouts import (
     BATCH_ROWS,
     BATCHES,
@@ -45,12 +45,12 @@ def write_view(source: Source, folder: Path, rng: np.random.Generator, layout: s
     for batch in TRAIN_BATCHES:
         train = read_batch(stored.path(source.folder, batch))
         rows = rng.choice(BATCH_ROWS, withheld_per_batch, replace=False)
-        validation.append(views.withhold(train, rows, rng, vary=lambda planes: planes[..., ::-1]))
+        validation.append(hiding.withhold(train, rows, rng, vary=lambda planes: planes[..., ::-1]))
         wanted.write_batch(wanted.path(folder, batch), train)
         del train
 
     test = read_batch(stored.path(source.folder, TEST_BATCH))
-    shown, held_out = views.disguise(views.join(validation), test, class_names, rng)
+    shown, held_out = hiding.disguise(hiding.join(validation), test, class_names, rng)
     wanted.write_batch(wanted.path(folder, TEST_BATCH), shown)
     return held_out
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.data import python2_pickle
 from grader.data.files import require_size, unusable
-from grader.data.views import Rows
+from grader.data.hiding import Rows
 
 BATCH_ROWS = 10_000
 PIXELS = 3 * 32 * 32

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from grader.data import views
+from grader.data import hiding
 from grader.data.files import require_size, unusable
+from grader.data.hiding import Rows
 from grader.data.idx import MAX_VALUES, read_idx, write_idx
 from grader.data.source import HeldOut, Source, manifest
-from grader.data.views import Rows
 
 CLASS_NAMES = tuple("0123456789")
 FILES = {
@@ -46,8 +46,8 @@ def validation_rows(source: Source, rng: np.random.Generator) -> np.ndarray:
 def write_view(source: Source, folder: Path, rng: np.random.Generator, layout: str) -> HeldOut:
     """MNIST has one layout. Withheld rows are refilled with plain copies: a mirrored 2 is no digit."""
     train = load(source, "train")
-    validation = views.withhold(train, validation_rows(source, rng), rng)
-    shown, held_out = views.disguise(validation, load(source, "test"), CLASS_NAMES, rng)
+    validation = hiding.withhold(train, validation_rows(source, rng), rng)
+    shown, held_out = hiding.disguise(validation, load(source, "test"), CLASS_NAMES, rng)
     _write(folder, train=train, test=shown)
     return held_out
 
@@ -62,7 +62,7 @@ def write_practice(folder: Path) -> None:
     splits = manifest("mnist")["splits"]
     withheld = splits["view_validation"]
     train, validation, test = distorted_splits(splits["train"] - withheld, withheld, splits["test"])
-    _write(folder, train=views.join([train, validation]), test=test)
+    _write(folder, train=hiding.join([train, validation]), test=test)
 
 
 def _find(folder: Path, name: str) -> Path:

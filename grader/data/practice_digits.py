@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from grader.data.hiding import Rows, join
 from grader.data.originals import original
-from grader.data.views import Rows, join
 
 POOL_ENDS = (1200, 1450)  # originals before these serve training, then validation; the rest, test
 DIGITS_PER_DISTORTION = 50

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grader.data.hiding import Rows
 from grader.data.originals import original
-from grader.data.views import Rows
 
 # The photograph, the subject's row and column in it, and how many times to shrink it.
 SUBJECTS = {

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.parametrize("name", assignments.names())
 
 def test_the_template_is_what_the_reference_generates(name):
     generated = template_files(assignments.load_rubric(name))
-    assert read_files(paths.TEMPLATES / name) == generated, "run: python -m grader.handout.template"
+    assert read_files(paths.TEMPLATES / name) == generated, "run: python -m grader.handout.renew_templates"
 
 
 def test_it_is_recognised_from_its_files(name):

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from grader.data import blur, mnist, source
+from grader.data.hiding import Rows
 from grader.data.source import Source
-from grader.data.views import Rows
 from grader.errors import GraderError
 
 SIZES = {"train": 30, "val": 10, "test": 40}

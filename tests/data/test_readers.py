@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from grader.data import cifar_layouts
+from grader.data.hiding import Rows
 from grader.data.idx import read_idx, write_idx
 from grader.data.python2_pickle import decode, encode
-from grader.data.views import Rows
 from grader.errors import GraderError
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)

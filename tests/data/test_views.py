@@ -12,7 +12,7 @@ import pytest
 from scipy.io import loadmat
 
 from grader import paths
-from grader.data import cifar_layouts, mnist, practice_digits, practice_photos, views
+from grader.data import cifar_layouts, hiding, mnist, practice_digits, practice_photos
 from grader.data.cifar_layouts import LAYOUTS, read_batch
 from grader.data.source import load, locate, manifest, write_view
 from grader.errors import GraderError
@@ -23,7 +23,7 @@ def numbered(first, count):
     numbers = np.arange(first, first + count)
     images = np.full((count, 64), 100, np.uint8)
     images[:, :4] = 5 + 10 * (numbers[:, None] // 10 ** np.arange(4) % 10)
-    return views.Rows(images, numbers % 10)
+    return hiding.Rows(images, numbers % 10)
 
 
 def numbers_of(images):
@@ -36,7 +36,7 @@ def hashes(images):
 
 def test_withheld_rows_leave_training_and_labels_stay_paired():
     train, rows = numbered(0, 500), np.arange(0, 500, 7)
-    withheld = views.withhold(train, rows, np.random.default_rng(0))
+    withheld = hiding.withhold(train, rows, np.random.default_rng(0))
     assert list(numbers_of(withheld.images)) == list(rows)
     assert set(numbers_of(train.images)) == set(range(500)) - set(rows)
     assert (numbers_of(train.images) % 10 == train.labels).all()
@@ -44,7 +44,7 @@ def test_withheld_rows_leave_training_and_labels_stay_paired():
 
 def test_the_test_file_is_shuffled_noisy_and_wrongly_labelled():
     validation, test = numbered(0, 400), numbered(400, 2000)
-    shown, held_out = views.disguise(validation, test, mnist.CLASS_NAMES, np.random.default_rng(0))
+    shown, held_out = hiding.disguise(validation, test, mnist.CLASS_NAMES, np.random.default_rng(0))
     numbers = numbers_of(shown.images)
     assert (held_out.labels == numbers % 10).all()
     assert len(set(numbers)) == 2000
@@ -60,14 +60,14 @@ def test_the_test_file_is_shuffled_noisy_and_wrongly_labelled():
 
 def test_noise_neither_wraps_around_nor_touches_black():
     images = np.tile(np.array([0, 1, 255], np.uint8), (1000, 1))
-    views.add_faint_noise(images, np.random.default_rng(0))
+    hiding.add_faint_noise(images, np.random.default_rng(0))
     assert [set(column) for column in images.T] == [{0}, {1, 2}, {254, 255}]
 
 
 def test_only_the_secret_decides_the_view():
     def shown(seed):
         rng = np.random.default_rng(seed)
-        return views.disguise(numbered(0, 10), numbered(10, 50), mnist.CLASS_NAMES, rng)[0]
+        return hiding.disguise(numbered(0, 10), numbered(10, 50), mnist.CLASS_NAMES, rng)[0]
 
     np.testing.assert_equal(shown(1), shown(1))
     assert (numbers_of(shown(1).images) != numbers_of(shown(2).images)).any()
@@ -121,7 +121,7 @@ def test_a_view_that_cannot_be_written_is_the_graders_fault(practice, tmp_path):
 
 def test_each_layout_is_what_its_usual_loader_expects(tmp_path, monkeypatch):
     monkeypatch.setattr(cifar_layouts, "BATCH_ROWS", 3)
-    rows = views.Rows(
+    rows = hiding.Rows(
         np.random.default_rng(0).integers(256, size=(3, 3, 32, 32), dtype=np.uint8), np.arange(3)
     )
     flat = rows.images.reshape(3, 3072)
