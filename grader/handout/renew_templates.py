@@ -1,4 +1,4 @@
-"""`python -m grader.handout.renew_templates [NAME ...]` renews the folder student_template from the references."""
+"""`python -m grader.handout.renew_templates [NAME ...]` writes student_template anew from the references."""
 
 import shutil
 import sys
