@@ -43,6 +43,20 @@ def pool(x, w, b):
         out[i, j] = best
     return out
 """
+SLIDING = """\
+import numpy as np
+
+def slide(x, w, b):
+    height, width = x[:3, :2].shape
+    rows, columns = (len(x) - height) // 2 + 1, len(x.T) - width + 1
+    out, counts = np.zeros((rows, columns)), np.zeros(x.shape)
+    for i in range(rows):
+        for j in range(columns):
+            top = 2 * i
+            out[i, j] = np.sum(x[top : top + height, j : j + width] * w[:3, :2])
+            counts[top : top + height, j : j + width] += out[i, j]
+    return {"out": out, "counts": counts}
+"""
 ATTENTION = """\
 import torch
 

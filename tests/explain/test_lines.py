@@ -6,6 +6,7 @@ from tests.assignments.notebook_work import notebook
 from tests.explain.own_rubrics import (
     ATTENTION,
     POOLING,
+    SLIDING,
     SOFTMAX,
     WINDOWS,
     graded,
@@ -113,6 +114,37 @@ def test_a_mistake_in_a_loop(quick, tmp_path, edit, line, words):
 def test_a_mistake_in_a_search_for_a_maximum(quick, tmp_path, edit, line, words):
     result = graded(quick, rubric_for(tmp_path, POOLING, "pool"), POOLING, edit)
     assert lines_of(result) == [line] and words in said(result)
+
+
+@pytest.mark.parametrize(
+    ("edits", "lines", "words"),
+    [
+        ([("height, width =", "width, height =")], [4], "`width` and `height` are in the wrong order"),
+        ([("+ width] +=", "+ height] =")], [11], "overwrites the old value of `counts`"),
+        (
+            [("range(columns)", "range(1, 2 * x.size, 3)")],
+            [8],
+            "`j` reaches 4, but that axis of `out` has only 4",
+        ),
+        ([("range(columns)", "[0, 2]")], [8], "some are missing or in the wrong place"),
+    ],
+)
+def test_a_mistake_in_the_indices_of_nested_loops(quick, tmp_path, edits, lines, words):
+    result = graded(quick, rubric_for(tmp_path, SLIDING, "slide", ("out", "counts")), SLIDING, *edits)
+    assert lines_of(result) == lines and words in said(result)
+
+
+@pytest.mark.parametrize(
+    ("edits", "lines", "words"),
+    [
+        ([("np.exp(", "np.lib.exp("), WRONG_AXIS], [5, 8], "Current NumPy has no `np.lib.exp`"),
+        ([("x @ w + b", "affine(x, w, b)"), ("np.sqrt(", "root(")], [4, 8], "`root` is not defined"),
+        ([("x @ w + b", "zip(x @ w, b)[0][1] * 0 + x @ w + b"), WRONG_AXIS], [4, 8], "a list in Python 2"),
+    ],
+)
+def test_a_mistake_behind_an_unknown_or_outdated_name(quick, softmax, edits, lines, words):
+    result = graded(quick, softmax, SOFTMAX, *edits)
+    assert lines_of(result) == lines and words in said(result)
 
 
 def test_a_value_that_another_step_needs_as_it_is_is_not_blamed(quick, tmp_path):

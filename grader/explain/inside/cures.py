@@ -3,15 +3,16 @@
 import ast
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
+from grader.closeness import wrong_entries
 from grader.explain.inside.dataflow import makers
 from grader.explain.inside.edits import Edit
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.loans import Loan
-from grader.explain.inside.parts import Path, part_at, right_parts
+from grader.explain.inside.parts import Path, is_right, part_at, parts_of, right_parts
 from grader.explain.inside.proposals import PROPOSERS, edits_of
 from grader.explain.inside.runs import Run
 from grader.explain.inside.steps import Step
@@ -23,8 +24,14 @@ from grader.explain.inside.wrong_expressions import (
     surplus,
     whole_sizes,
 )
-from grader.explain.inside.wrong_names import missing_names, other_direction
-from grader.explain.inside.wrong_statements import extra_results, indentation, lost_results
+from grader.explain.inside.wrong_names import (
+    lazy_sequences,
+    missing_names,
+    other_direction,
+    other_key,
+    unpacking,
+)
+from grader.explain.inside.wrong_statements import extra_results, indentation, lost_results, overwrites
 
 _NEAREST = 4  # steps, all of whose edits are tried before any of the others
 _OTHER_CASES = 3  # that are wrong in the same way, and that are not
@@ -49,6 +56,8 @@ def find_cure(
         first = loan.later if loan and loan.later else step
         steps = list(dict.fromkeys([step, first, *evidence.suspects(first), *evidence.frontier(first)]))
     enough = loan.gain & evidence.missing if loan else evidence.missing
+    if any(other.loop for other in steps) and (cure := _cure_of_a_loop(evidence, steps, enough, confirms)):
+        return cure
     in_part = None
     # Whatever holds an unknown name stops raising once it is left out, which proves nothing.
     proposers = [
@@ -83,16 +92,57 @@ def find_cure(
     return in_part and _without_a_guess(evidence, in_part, confirms)
 
 
+def _cure_of_a_loop(
+    evidence: Evidence, steps: Sequence[Step], enough: frozenset[Path], confirms: Callable[[Cure], bool]
+) -> Cure | None:
+    """Try the few edits that loops most often need, alone and then in pairs.
+
+    No loan can stand in for one of two mistakes within a loop. So an edit that brings the answer nearer is
+    a cure if a second edit does the rest. The next search then finds that one.
+    """
+    likely = list(edits_of(steps, evidence.seen.steps, proposers=[overwrites, other_direction, unpacking]))
+    promising: list[Edit] = []
+    pairs = ((first, second) for first in promising for second in likely if second is not first)
+    for first, second in chain(((edit, None) for edit in likely), pairs):
+        if evidence.seconds_left() < 0:
+            break
+        edit = replace(first, changes=first.changes + second.changes) if second else first
+        with edit.on_trial():
+            run = evidence.run()
+        gain = evidence.gain(run)
+        if gain and gain >= enough and confirms(Cure(edit, gain)):
+            return Cure(first, gain)
+        if not second and _is_nearer(evidence, run):
+            promising.append(first)
+    return None
+
+
+def _is_nearer(evidence: Evidence, run: Run) -> bool:
+    """Whether the run gets past the exception, or has more right shapes and entries."""
+    seen = evidence.seen
+    if seen.raised_at:
+        return not run.error or bool(run.raised_at and run.raised_at.line > seen.raised_at.line)
+
+    def nearness(answer: object) -> int:
+        parts = ((part_at(answer, path), evidence.case.expected[path]) for path in evidence.missing)
+        comparable = ((got, right) for got, right in parts if got is not None and got.shape == right.shape)
+        return sum(1 + np.count_nonzero(right * ~wrong_entries(got, right)) for got, right in comparable)
+
+    return nearness(run.answer) > nearness(seen.answer)
+
+
 def find_quick_cure(evidence: Evidence, confirms: Callable[[Cure], bool]) -> Cure | None:
     """Try the edits that are so few that they need no loan to guide them: outdated code, and slices' ends."""
     ran, step = evidence.seen.steps, evidence.seen.raised_at
     raising = [step, *evidence.suspects(step)] if step else []
-    for edit in chain(
-        edits_of(raising, ran, proposers=[missing_names, whole_sizes]),
-        edits_of(ran, ran, proposers=[slice_ends]),
-    ):
-        cure = _tried(edit, evidence)
-        if cure and (edit.keeps_meaning or cure.gain >= evidence.missing) and confirms(cure):
+    for edit in edits_of(raising, ran, proposers=[missing_names, whole_sizes, lazy_sequences]):
+        if (cure := _tried(edit, evidence)) and confirms(cure):
+            return cure
+    # Such an edit changes only a slice that was empty. So it counts even if another mistake remains.
+    for edit in edits_of(ran, ran, proposers=[slice_ends]):
+        with edit.on_trial():
+            run = evidence.run()
+        if _is_nearer(evidence, run) and confirms(cure := Cure(edit, evidence.gain(run))):
             return cure
     return None
 
@@ -116,6 +166,22 @@ def find_extra_result(evidence: Evidence) -> Cure | None:
         right = right_parts(answer, evidence.case.expected)
         if right > evidence.right and all(part_at(answer, path) is not None for path in absent):
             return Cure(edit, right - evidence.right)
+    return None
+
+
+def find_other_key(evidence: Evidence) -> Cure | None:
+    """Find a wanted part of the answer under another key: by its value, or by a name that holds the key."""
+    answer, expected = evidence.seen.answer, evidence.case.expected
+    absent = sorted((path for path in evidence.case.wanted if part_at(answer, path) is None), key=str)
+    spare = [(path, part) for path, part in parts_of(answer) if path not in expected] if absent else []
+    for path, (other, part) in product(absent, spare):
+        if not (path and other and isinstance(new := path[-1], str) and isinstance(old := other[-1], str)):
+            continue
+        if is_right(part, expected[path]) or new.lower() in old.lower():
+            edit = other_key(old, new, evidence.seen.steps)
+            with edit.on_trial():
+                if part_at(evidence.run().answer, path) is not None:
+                    return Cure(edit, frozenset([path]))
     return None
 
 
@@ -167,9 +233,8 @@ def _ends_exception(evidence: Evidence, cure: Cure, run: Run) -> bool:
         return False
     if cure.gain >= evidence.missing:
         return True
-    value = evidence.runner.observe(evidence.case.question, evidence.case.loans).values.get(
-        (step, seen.counts[step])
-    )
+    values = evidence.runner.values_of(evidence.case.question, evidence.case.loans)
+    value = values.get((step, seen.counts[step]))
     if value is None or not evidence.is_known(value):
         return False
     return bool(np.ptp(value * 1.0)) and not evidence.holds(value)

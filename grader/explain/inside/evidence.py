@@ -3,6 +3,7 @@
 import ast
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -13,7 +14,7 @@ from grader.closeness import matches
 from grader.explain.inside.dataflow import direct_feeders, feeders
 from grader.explain.inside.functions import Function
 from grader.explain.inside.known_values import KnownValues
-from grader.explain.inside.parts import Path, part_at, parts_of, right_parts
+from grader.explain.inside.parts import Path, is_right, part_at, parts_of, right_parts
 from grader.explain.inside.runs import MOMENTS_KEPT, Moment, Question, Run, Runner, small_copy
 from grader.explain.inside.steps import Step
 
@@ -39,6 +40,11 @@ class Case:
     @cached_property
     def arguments(self) -> list[np.ndarray]:
         return [part for _, part in parts_of(self.question[1:])]
+
+    def shares_data_with(self, other: "Case") -> bool:
+        """Whether they differ in nothing but single numbers, such as the strength of a penalty."""
+        pairs = zip(self.arguments, other.arguments, strict=False)
+        return self.kind == other.kind and all(not a.ndim or np.array_equal(a, b) for a, b in pairs)
 
     @cached_property
     def known_values(self) -> KnownValues:
@@ -119,6 +125,18 @@ class Evidence:
         if value is None or not self.gave_known_values(step):
             return False
         return bool(np.ptp(value * 1.0) if value.ndim else value % 1)
+
+    def vouched_for(self, steps: Iterable[Step], case: Case, right: frozenset[Path]) -> set[Step]:
+        """Return the steps from whose values, just as they are here, these right parts of a case are made."""
+        values = self.seen.values if case is self.case else self.runner.values_of(case.question, case.loans)
+        vouched = set()
+        for step in (step for step in steps if self.seen.counts[step] == 1):
+            value = self.seen.values.get((step, 0))
+            if value is not None and value.dtype.kind == "f" and is_right(values.get((step, 0)), value):
+                spoilt = self.runner.run(case.question, case.loans | {(step, 0): 1.7 * value + 1.3})
+                if not spoilt.error and not right <= right_parts(spoilt.answer, case.expected):
+                    vouched.add(step)
+        return vouched
 
     def suspects(self, step: Step) -> list[Step]:
         return feeders(step, self.seen.steps, self.is_cleared)

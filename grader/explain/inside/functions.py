@@ -1,8 +1,10 @@
 """A function of the submission, as a syntax tree that can be changed and put back to work."""
 
 import ast
+import builtins
 import contextlib
 import copy
+import dis
 import gc
 import inspect
 from collections.abc import Iterator, Sequence
@@ -104,6 +106,14 @@ class Function:
             # A name that the function itself does not have belongs to a comprehension in it.
             return name not in (*code.co_varnames, *code.co_cellvars, *code.co_names)
         return True
+
+    def undefined_names(self) -> list[ast.Name]:
+        """Return each use of a name that neither the function nor its module defines."""
+        looked_up = {
+            each.argval for each in dis.get_instructions(self.running) if each.opname == "LOAD_GLOBAL"
+        }
+        undefined = looked_up - self.globals.keys() - vars(builtins).keys()
+        return [node for node in ast.walk(self.tree) if isinstance(node, ast.Name) and node.id in undefined]
 
     def value_of(self, expression: ast.expr) -> Any:
         """Evaluate the expression with the variables of its last run."""

@@ -66,13 +66,16 @@ def _spoils_a_right_step(evidence: Evidence, loan: Loan) -> bool:
     readers = {step for step in evidence.seen.steps if step.reads & loan.step.writes} - {loan.step}
     if not (right := [step for step in readers if evidence.is_cleared(step)]):
         return False
-    run = evidence.runner.observe(evidence.case.question, evidence.case.loans | {loan.moment: loan.value})
-    return not all(evidence.is_known(run.values.get((step, 0))) for step in right)
+    values = evidence.runner.values_of(
+        evidence.case.question, evidence.case.loans | {loan.moment: loan.value}
+    )
+    return not all(evidence.is_known(values.get((step, 0))) for step in right)
 
 
 def _moments(evidence: Evidence) -> list[Moment]:
     seen = evidence.seen
-    steps = {step for step in seen.counts if seen.counts[step] <= MOMENTS_KEPT and step.computes}
+    steps = {step for step in seen.counts if step.computes or step.fixes_a_fraction}
+    steps = {step for step in steps if seen.counts[step] <= MOMENTS_KEPT}
     moments = list(seen.values)
     if raising := seen.raised_at:
         steps = steps.intersection(evidence.suspects(raising)) | (set() if raising.in_place else {raising})

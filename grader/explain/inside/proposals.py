@@ -27,6 +27,7 @@ from grader.explain.inside.wrong_names import (
     missing_names,
     other_direction,
     other_variables,
+    unpacking,
     unused_variables,
 )
 from grader.explain.inside.wrong_statements import assignments, indentation, lost_results
@@ -35,7 +36,7 @@ from grader.explain.inside.wrong_statements import assignments, indentation, los
 PROPOSERS: tuple[Proposer, ...] = (
     missing_names, slice_ends, lost_results, modes, extreme_numbers, other_direction, assignments, factors,
     roots, axes, whole_sizes, unused_variables, surplus, masks, operators, calls, indentation, constants,
-    other_variables, exchanges, fixed_numbers,
+    other_variables, exchanges, unpacking, fixed_numbers,
 )  # fmt: skip
 
 

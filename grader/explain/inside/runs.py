@@ -166,6 +166,14 @@ class Runner:
         )
         return self._run
 
+    def values_of(self, question: Question, loans: Mapping[Moment, np.ndarray]) -> dict[Moment, Any]:
+        """Return the steps' values in another run. The functions' variables stay as they were noted."""
+        noted = [(function, function.variables) for function in self.functions]
+        values = self.observe(question, loans).values
+        for function, variables in noted:
+            function.variables = variables
+        return values
+
     def _has_run(self, step: Step, ran: set[tuple[str, int]]) -> bool:
         return (
             step in self._run.counts

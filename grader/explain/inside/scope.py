@@ -9,7 +9,7 @@ from typing import Any
 from grader.explain.inside.edits import Change, Edit
 from grader.explain.inside.functions import Slot
 from grader.explain.inside.parts import as_numbers
-from grader.explain.inside.steps import Step
+from grader.explain.inside.steps import Step, quoted
 from grader.explain.inside.tensors import is_graph_tensor
 
 
@@ -34,6 +34,10 @@ class Scope:
                 else new
             )
         return Change(self.step, slot, new, getattr(old, "lineno", None) or self.step.line)
+
+    def swap(self, first: Slot, second: Slot) -> Edit:
+        changes = (self.change(first, second.node), self.change(second, first.node))
+        return Edit(changes, f"{quoted(first.node)} and {quoted(second.node)} are in the wrong order.")
 
     def each(self, *kinds: type) -> Iterator[tuple[Slot, Any]]:
         return ((slot, slot.node) for slot in self.step.expressions if isinstance(slot.node, kinds))

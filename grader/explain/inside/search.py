@@ -15,12 +15,14 @@ from grader.explain.inside.cures import (
     Cure,
     find_cure,
     find_extra_result,
+    find_other_key,
     find_quick_cure,
     holds_elsewhere,
 )
 from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Case, Evidence
 from grader.explain.inside.exceptions import describe_exception, is_wrong_where_raised
+from grader.explain.inside.indices import misplacement, overrun
 from grader.explain.inside.loans import Loan, best_loan
 from grader.explain.inside.parts import Path, right_parts
 from grader.explain.inside.runs import Runner, TooSlow
@@ -94,7 +96,7 @@ class Search:
     def _mend_one(self, evidence: Evidence) -> bool:
         """Return whether a mistake was mended, so that there may be another to find."""
         error = evidence.seen.error
-        if not error and (cure := find_extra_result(evidence)):
+        if not error and (cure := find_other_key(evidence) or find_extra_result(evidence)):
             self._accept(evidence, cure)
             return True
         if not evidence.missing or isinstance(error, TooSlow) or (error and not evidence.case.raised):
@@ -137,8 +139,18 @@ class Search:
         }
         if seen.error and seen.raised_at and is_wrong_where_raised(seen.error):
             self._note([seen.raised_at.place], None, mended)
+            function = seen.raised_at.function
+            for name in function.undefined_names():  # each would raise in its turn
+                if name.lineno > seen.raised_at.line:
+                    self._note([(function.file, name.lineno)], f"`{name.id}` is not defined.", set(mended))
+            return
+        if wrong_index := overrun(evidence) or (loan and misplacement(evidence, loan)):
+            origins, description = wrong_index
+            self._note([origin.place for origin in origins], description, mended)
             return
         doubtful = _doubtful_steps(evidence, step, loan)
+        if not seen.error:
+            doubtful = self._without_those_vouched_for(evidence, doubtful, step)
         lines = {other.place for other in doubtful}
         is_one_function = len({other.function for other in doubtful}) == 1
         if not 0 < len(lines) <= (_MOST_SUSPECTS if is_one_function and not seen.error else 2):
@@ -153,6 +165,15 @@ class Search:
         if len(lines) > 1:
             cause = f"The mistake is in one of these lines. {cause or ''}".strip()
         self._note(lines, cause, mended)
+
+    def _without_those_vouched_for(self, evidence: Evidence, steps: list[Step], blamed: Step) -> list[Step]:
+        """Leave out the steps that a right answer relies on, here or on a question with the same data."""
+        for case in self._cases:
+            others = [step for step in steps if step is not blamed]
+            if others and case.shares_data_with(evidence.case) and (right := self._right_now(case)):
+                vouched = evidence.vouched_for(others, case, right)
+                steps = [step for step in steps if step not in vouched]
+        return steps
 
     def _has_uncured_mistake(self, evidence: Evidence, outside: set[tuple[str, int]]) -> bool:
         """Whether a mistake that only other cases have shown is at work here too, with no loan for it."""

@@ -65,6 +65,12 @@ class Step:
         return bool(self.value and called_name(self.value.node).removesuffix("_like") in ("zeros", "empty"))
 
     @property
+    def fixes_a_fraction(self) -> bool:
+        """Whether its value is written out, as in `eps = 1e-5`."""
+        value = self.value.node.value if self.value and isinstance(self.value.node, ast.Constant) else None
+        return isinstance(value, float) and not value.is_integer()
+
+    @property
     def place(self) -> tuple[str, int]:
         return self.function.file, self.line
 

@@ -188,10 +188,10 @@ def calls(scope: Scope) -> Iterator[Edit]:
             new = ast.Call(ast.Attribute(owner, other, ast.Load()), node.args, node.keywords)
             yield scope.edit(slot, new, f"`{name}` is the wrong function here.", (name, other))
         for first, second in combinations(range(min(len(node.args), 4)), 2):
-            yield _swap(scope, Slot(node.args, first), Slot(node.args, second))
+            yield scope.swap(Slot(node.args, first), Slot(node.args, second))
     for _, node in scope.each(ast.Tuple, ast.List):
         for first, second in combinations(range(min(len(node.elts), 4)), 2):
-            yield _swap(scope, Slot(node.elts, first), Slot(node.elts, second))
+            yield scope.swap(Slot(node.elts, first), Slot(node.elts, second))
 
 
 def exchanges(scope: Scope) -> Iterator[Edit]:
@@ -203,12 +203,7 @@ def exchanges(scope: Scope) -> Iterator[Edit]:
     ]
     for (first, shape), (second, other) in combinations(shapes[:8], 2):
         if shape and shape == other:
-            yield _swap(scope, first, second)
-
-
-def _swap(scope: Scope, first: Slot, second: Slot) -> Edit:
-    changes = (scope.change(first, second.node), scope.change(second, first.node))
-    return Edit(changes, f"{quoted(first.node)} and {quoted(second.node)} are in the wrong order.")
+            yield scope.swap(first, second)
 
 
 def surplus(scope: Scope) -> Iterator[Edit]:

@@ -2,15 +2,18 @@
 
 import ast
 import builtins
+import functools
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from grader.explain.inside.edits import Edit
-from grader.explain.inside.functions import Slot, field_of
+from grader.explain.inside.edits import Change, Edit
+from grader.explain.inside.functions import Slot, expressions_under, field_of
 from grader.explain.inside.scope import Scope, is_a_value, kind_of, variable
-from grader.explain.inside.steps import quoted
+from grader.explain.inside.steps import Step, quoted
 
 _DIRECTIONS = (("height", "width"), ("Height", "Width"), ("row", "col"), ("h", "w"), ("H", "W"))
 
@@ -18,13 +21,12 @@ _DIRECTIONS = (("height", "width"), ("Height", "Width"), ("row", "col"), ("h", "
 def missing_names(scope: Scope) -> Iterator[Edit]:
     """Names that Python or NumPy once had, and NumPy's names without their `np.`."""
     for slot, node in scope.each(ast.Attribute):
-        if (
-            getattr(node.value, "id", "") == "np"
-            and node.attr not in dir(np)
-            and hasattr(builtins, node.attr)
-        ):
+        module = None if is_a_value(scope, node) else scope.value_of(node.value)
+        is_numpy = isinstance(module, ModuleType) and module.__name__.partition(".")[0] == "numpy"
+        if is_numpy and not hasattr(module, node.attr):
             cause = f"Current NumPy has no {quoted(node)}."
-            yield scope.edit(slot, variable(node.attr), cause, node.attr, keeps_meaning=True)
+            for new in _found_in((builtins, np), node.attr.lower()):
+                yield scope.edit(slot, new, cause, node.attr, keeps_meaning=True)
     for slot, node in scope.each(ast.Name):
         if scope.step.function.defines(node.id):
             continue
@@ -32,15 +34,43 @@ def missing_names(scope: Scope) -> Iterator[Edit]:
             yield scope.edit(
                 slot, variable("range"), "`xrange` is from Python 2.", node.id, keeps_meaning=True
             )
-        elif node.id in dir(np):
-            new = ast.Attribute(variable("np"), node.id, ast.Load())
-            yield scope.edit(
-                slot,
-                new,
-                f"`{node.id}` is a name in NumPy, but the code does not take it from NumPy.",
-                node.id,
-                keeps_meaning=True,
-            )
+        for module, title in ((np, "NumPy"), (functools, "functools")):
+            cause = f"`{node.id}` is a name in {title}, but the code does not take it from {title}."
+            for new in _found_in([module], node.id):
+                yield scope.edit(slot, new, cause, node.id, keeps_meaning=True)
+
+
+def _found_in(modules: Sequence[ModuleType], name: str) -> list[ast.expr]:
+    """Return an expression for the name in the first module that has it, whatever the code has imported."""
+    homes = [module.__name__ for module in modules if name in dir(module)][:1]
+    importing = (ast.Call(variable("__import__"), [ast.Constant(home)], []) for home in homes)
+    return [ast.Attribute(module, name, ast.Load()) for module in importing]
+
+
+def lazy_sequences(scope: Scope) -> Iterator[Edit]:
+    for slot, node in scope.each(ast.Call):
+        if getattr(node.func, "id", "") in ("zip", "map", "filter", "range"):
+            cause = f"`{node.func.id}` gave a list in Python 2, but in Python 3 it does not."
+            yield scope.edit(slot, ast.Call(variable("list"), [node], []), cause, keeps_meaning=True)
+
+
+def other_key(old: str, new: str, ran: Sequence[Step]) -> Edit:
+    """Rename a key in all statements that have stored something under it."""
+    storing = {
+        step.statement.node: step for step in ran if step.statement and any(old in w[1:] for w in step.writes)
+    }
+    slots = (
+        (step, slot)
+        for step in storing.values()
+        if step.statement
+        for slot in expressions_under(step.statement)
+    )
+    changes = tuple(
+        Change(step, slot, ast.copy_location(ast.Constant(new), slot.node), slot.node.lineno)
+        for step, slot in slots
+        if isinstance(slot.node, ast.Constant) and slot.node.value == old
+    )
+    return Edit(changes, "A result is stored under another key than the one that is asked for.")
 
 
 def unused_variables(scope: Scope) -> Iterator[Edit]:
@@ -104,6 +134,15 @@ def other_direction(scope: Scope) -> Iterator[Edit]:
             if twin != node.id and kind_of(scope.variables.get(twin)) == "count":
                 cause = f"`{node.id}` is the wrong variable here."
                 yield scope.edit(slot, variable(twin), cause, (node.id, twin))
+
+
+def unpacking(scope: Scope) -> Iterator[Edit]:
+    """Two neighbouring names take each other's values, as in `W, H = x.shape`."""
+    node = scope.statement
+    if isinstance(node, ast.Assign) and len(scope.step.writes) > 1:
+        names = getattr(node.targets[0], "elts", [])
+        for first, second in reversed(list(pairwise(Slot(names, index) for index in range(len(names))))):
+            yield scope.swap(first, second)
 
 
 def fixed_numbers(scope: Scope) -> Iterator[Edit]:

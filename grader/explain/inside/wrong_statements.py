@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from grader.explain.inside.edits import Edit
 from grader.explain.inside.functions import Slot
@@ -34,6 +35,12 @@ def assignments(scope: Scope) -> Iterator[Edit]:
         yield scope.edit(step.value, method_call(value, "copy"), cause)
     if not isinstance(node, ast.For | ast.While | ast.Return):
         yield scope.edit(step.statement, ast.Pass(), "This statement should not be here.")
+
+
+def overwrites(scope: Scope) -> Iterator[Edit]:
+    """The likeliest of `assignments`: a loop stores entries, but should add to them."""
+    if scope.step.loop and scope.step.indices and isinstance(scope.statement, ast.Assign):
+        yield from islice(assignments(scope), 1)
 
 
 def lost_results(scope: Scope) -> Iterator[Edit]:
