@@ -124,7 +124,7 @@ def test_a_mistake_in_a_search_for_a_maximum(quick, tmp_path, edit, line, words)
         (
             [("range(columns)", "range(1, 2 * x.size, 3)")],
             [8],
-            "`j` reaches 4, but that axis of `out` has only 4",
+            "`j` reaches 4, but the last index on that axis of `out` is 3",
         ),
         ([("range(columns)", "[0, 2]")], [8], "some are missing or in the wrong place"),
     ],

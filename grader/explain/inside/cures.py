@@ -56,7 +56,7 @@ def find_cure(
         first = loan.later if loan and loan.later else step
         steps = list(dict.fromkeys([step, first, *evidence.suspects(first), *evidence.frontier(first)]))
     enough = loan.gain & evidence.missing if loan else evidence.missing
-    if any(other.loop for other in steps) and (cure := _cure_of_a_loop(evidence, steps, enough, confirms)):
+    if cure := _cure_of_a_loop(evidence, steps, enough, confirms):
         return cure
     in_part = None
     # Whatever holds an unknown name stops raising once it is left out, which proves nothing.
@@ -100,6 +100,11 @@ def _cure_of_a_loop(
     No loan can stand in for one of two mistakes within a loop. So an edit that brings the answer nearer is
     a cure if a second edit does the rest. The next search then finds that one.
     """
+    if raising := evidence.seen.raised_at:  # the second mistake may be in a step that has not yet run
+        own = (step for step in evidence.runner.steps if step.function is raising.function)
+        steps = list(dict.fromkeys([*steps, *own]))
+    if not any(step.loop for step in steps):
+        return None
     likely = list(edits_of(steps, evidence.seen.steps, proposers=[overwrites, other_direction, unpacking]))
     promising: list[Edit] = []
     pairs = ((first, second) for first in promising for second in likely if second is not first)

@@ -37,26 +37,25 @@ def overrun(evidence: Evidence) -> tuple[list[Step], str] | None:
         for index in _indices(step, evidence):
             value = step.function.variables[index.name]
             if value >= index.size and (origins := _origins(index, ran)):
-                has = f"that axis of `{index.array}` has only {index.size} entries"
-                return origins, f"`{index.name}` reaches {value}, but {has}."
+                limit = f"the last index on that axis of `{index.array}` is {index.size - 1}"
+                return origins, f"`{index.name}` reaches {value}, but {limit}."
     return None
 
 
 def misplacement(evidence: Evidence, loan: Loan) -> tuple[list[Step], str] | None:
     """Return what set the indices at which a loop has stored nothing but right values, and a description."""
-    got, ran = evidence.seen.values.get(loan.moment), evidence.seen.steps
-    if not loan.step.ends_loop or got is None or got.shape != loan.value.shape or not got.any():
+    ran, array = evidence.seen.steps, loan.step
+    filling = [step for step in ran if step.function is array.function and step.writes == array.writes]
+    got = next((evidence.seen.values.get((step, 0)) for step in reversed(filling) if step.ends_loop), None)
+    if got is None or got.shape != loan.value.shape or not got.any():
         return None
     if not np.isin(got[got != 0].astype(np.float32), loan.value.astype(np.float32)).all():
         return None
-    filling = (
-        step for step in ran if step.function is loan.step.function and step.writes == loan.step.writes
-    )
     indices = (
         index for step in filling for index in _indices(step, evidence) if (index.array,) in step.writes
     )
     origins = [origin for index in indices for origin in _origins(index, ran)]
-    cause = f"The values stored in {loan.step.name} are right, but some are missing or in the wrong place."
+    cause = f"The values stored in {array.name} are right, but some are missing or in the wrong place."
     return (origins, cause) if origins else None
 
 

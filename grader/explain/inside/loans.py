@@ -80,6 +80,8 @@ def _moments(evidence: Evidence) -> list[Moment]:
     if raising := seen.raised_at:
         steps = steps.intersection(evidence.suspects(raising)) | (set() if raising.in_place else {raising})
         moments.append((raising, seen.counts[raising]))
+        if sum(outer.is_loop for outer in raising.within) > 1:  # a loan would only help one of many passes
+            steps = {step for step in steps if not step.loop}
     return [moment for moment in moments if moment[0] in steps and moment not in evidence.case.loans]
 
 

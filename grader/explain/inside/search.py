@@ -48,6 +48,7 @@ class Search:
         self._searched = [case for case in cases if case.inner_values is not None]
         self._findings: list[Finding] = []
         self._beyond_edits: set[Step | None] = set()
+        self._loops_with_a_wrong_index: set[Step] = set()
         self._right: dict[Case, frozenset[Path]] = {}
 
     def run(self, seconds: float) -> list[Finding]:
@@ -147,8 +148,11 @@ class Search:
         if wrong_index := overrun(evidence) or (loan and misplacement(evidence, loan)):
             origins, description = wrong_index
             self._note([origin.place for origin in origins], description, mended)
+            self._loops_with_a_wrong_index |= {origin.loop or origin for origin in origins}
             return
         doubtful = _doubtful_steps(evidence, step, loan)
+        if any(other.loop in self._loops_with_a_wrong_index for other in doubtful):
+            return  # that index spoils all else in its loop
         if not seen.error:
             doubtful = self._without_those_vouched_for(evidence, doubtful, step)
         lines = {other.place for other in doubtful}
