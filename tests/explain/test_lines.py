@@ -147,6 +147,28 @@ def test_a_mistake_behind_an_unknown_or_outdated_name(quick, softmax, edits, lin
     assert lines_of(result) == lines and words in said(result)
 
 
+def test_a_result_under_another_key(quick, tmp_path):
+    rubric = rubric_for(tmp_path, SOFTMAX, "both")
+    result = graded(quick, rubric, SOFTMAX, ('"spread"', '"deviation"'))
+    assert lines_of(result) == [9] and "another key" in said(result)
+
+
+def test_values_that_a_right_part_relies_on_are_not_blamed(quick, tmp_path):
+    detour = (
+        "scores = x @ w + b",
+        "x = np.c_[x, np.ones(len(x))]\n    w = np.r_[w, [b]]\n    scores = x @ w",
+    )
+    wrong = ("np.sqrt(scores.var(axis=0) + 0.5)", "np.cbrt(np.ptp(scores, axis=0) + w.sum())")
+    assert lines_of(graded(quick, rubric_for(tmp_path, SOFTMAX, "both"), SOFTMAX, detour, wrong)) == [10]
+
+
+def test_a_number_that_is_written_out_in_place_of_a_setting(quick, tmp_path):
+    fixed = ("    spread = ", "    eps = 0.125\n    spread = ")
+    source = edited(SOFTMAX, ("+ 0.5", "+ b[0] ** 2"))
+    rubric = rubric_for(tmp_path, source, "both", ["spread"])
+    assert lines_of(graded(quick, rubric, source, fixed, ("b[0] ** 2", "eps"))) == [8]
+
+
 def test_a_value_that_another_step_needs_as_it_is_is_not_blamed(quick, tmp_path):
     source = edited(
         SOFTMAX,

@@ -131,7 +131,7 @@ def _is_nearer(evidence: Evidence, run: Run) -> bool:
     def nearness(answer: object) -> int:
         parts = ((part_at(answer, path), evidence.case.expected[path]) for path in evidence.missing)
         comparable = ((got, right) for got, right in parts if got is not None and got.shape == right.shape)
-        return sum(1 + np.count_nonzero(right * ~wrong_entries(got, right)) for got, right in comparable)
+        return sum(1 + int(np.count_nonzero(right * ~wrong_entries(got, right))) for got, right in comparable)
 
     return nearness(run.answer) > nearness(seen.answer)
 
@@ -266,7 +266,8 @@ def holds_elsewhere(
     if cannot_tell:
         return True
     mended = [cure.gain & other.expected.keys() <= edited[other] for other in alike]
-    if evidence.seen.error:  # an edit that only avoids it is enough where the step's value is not needed
+    # An edit that only avoids an exception is enough where the step's value is not needed. A loop's is.
+    if evidence.seen.error and not (evidence.seen.raised_at and evidence.seen.raised_at.loop):
         return all(mended)
     # The others may have a second mistake, which keeps some of their parts wrong.
     return any(mended) or all(edited[other] > right_now(other) for other in alike)

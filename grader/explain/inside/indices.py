@@ -13,6 +13,7 @@ import numpy as np
 from grader.explain.inside.dataflow import direct_feeders
 from grader.explain.inside.evidence import Evidence
 from grader.explain.inside.loans import Loan
+from grader.explain.inside.parts import as_numbers
 from grader.explain.inside.scope import kind_of
 from grader.explain.inside.steps import Step
 
@@ -70,14 +71,12 @@ def _indices(step: Step, evidence: Evidence) -> Iterator[_Index]:
         while isinstance(node, ast.Subscript):  # `a[i][j]` counts as `a[i, j]`
             entries[:0] = getattr(node.slice, "elts", [node.slice])
             node = node.value
-        if (
-            not isinstance(node, ast.Name)
-            or (shape := getattr(variables.get(node.id), "shape", ())) not in shapes
-        ):
+        array = as_numbers(variables.get(node.id)) if isinstance(node, ast.Name) else None
+        if array is None or array.shape not in shapes:
             continue
-        for entry, size in zip(entries, shape, strict=False):
+        for entry, size in zip(entries, array.shape, strict=False):
             if isinstance(entry, ast.Name) and kind_of(variables.get(entry.id)) == "count":
-                yield _Index(step, entry.id, node.id, size)
+                yield _Index(step, entry.id, ast.unparse(node), size)
             elif not isinstance(entry, ast.Slice):
                 break  # such as `None` or `...`, which shift the axes
 

@@ -93,6 +93,13 @@ def _loan_to(evidence: Evidence, moment: Moment) -> Loan | None:
         if not loan.gain and (factor := _factor_of_answer(evidence, run)):
             scaled = value / factor
             loan = Loan(moment, scaled, evidence.gain(evidence.run({moment: scaled})), is_scaled=True)
+        if (
+            evidence.seen.error
+            and not value.ndim
+            and value.dtype.kind in "iu"
+            and not loan.gain >= evidence.missing
+        ):
+            continue  # many a size gets past an exception, and so lets the unrelated parts come back
         if _worth(loan) > _worth(best):
             best = loan
         if (loan.gain and not loan.is_scaled) or evidence.seconds_left() < 0:
