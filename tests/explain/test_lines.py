@@ -158,7 +158,7 @@ def test_values_that_a_right_part_relies_on_are_not_blamed(quick, tmp_path):
         "scores = x @ w + b",
         "x = np.c_[x, np.ones(len(x))]\n    w = np.r_[w, [b]]\n    scores = x @ w",
     )
-    wrong = ("np.sqrt(scores.var(axis=0) + 0.5)", "np.cbrt(np.ptp(scores, axis=0) + w.sum())")
+    wrong = ("np.sqrt(scores.var(axis=0) + 0.5)", "np.cbrt(np.ptp(scores, axis=0) + w.sum() + x.sum())")
     assert lines_of(graded(quick, rubric_for(tmp_path, SOFTMAX, "both"), SOFTMAX, detour, wrong)) == [10]
 
 

@@ -115,7 +115,8 @@ def _cure_of_a_loop(
         with edit.on_trial():
             run = evidence.run()
         gain = evidence.gain(run)
-        if gain and gain >= enough and confirms(Cure(edit, gain)):
+        # Behind an exception, other cases may hide further mistakes. Then it is enough that none is spoilt.
+        if gain and gain >= enough and confirms(Cure(edit, frozenset() if raising else gain)):
             return Cure(first, gain)
         if not second and _is_nearer(evidence, run):
             promising.append(first)
@@ -266,8 +267,7 @@ def holds_elsewhere(
     if cannot_tell:
         return True
     mended = [cure.gain & other.expected.keys() <= edited[other] for other in alike]
-    # An edit that only avoids an exception is enough where the step's value is not needed. A loop's is.
-    if evidence.seen.error and not (evidence.seen.raised_at and evidence.seen.raised_at.loop):
+    if evidence.seen.error:  # an edit that only avoids it is enough where the step's value is not needed
         return all(mended)
     # The others may have a second mistake, which keeps some of their parts wrong.
     return any(mended) or all(edited[other] > right_now(other) for other in alike)
