@@ -66,17 +66,22 @@ def _spoils_a_right_step(evidence: Evidence, loan: Loan) -> bool:
     readers = {step for step in evidence.seen.steps if step.reads & loan.step.writes} - {loan.step}
     if not (right := [step for step in readers if evidence.is_cleared(step)]):
         return False
-    run = evidence.runner.observe(evidence.case.question, evidence.case.loans | {loan.moment: loan.value})
-    return not all(evidence.is_known(run.values.get((step, 0))) for step in right)
+    values = evidence.runner.values_of(
+        evidence.case.question, evidence.case.loans | {loan.moment: loan.value}
+    )
+    return not all(evidence.is_known(values.get((step, 0))) for step in right)
 
 
 def _moments(evidence: Evidence) -> list[Moment]:
     seen = evidence.seen
-    steps = {step for step in seen.counts if seen.counts[step] <= MOMENTS_KEPT and step.computes}
+    steps = {step for step in seen.counts if step.computes or step.fixes_a_fraction}
+    steps = {step for step in steps if seen.counts[step] <= MOMENTS_KEPT}
     moments = list(seen.values)
     if raising := seen.raised_at:
         steps = steps.intersection(evidence.suspects(raising)) | (set() if raising.in_place else {raising})
         moments.append((raising, seen.counts[raising]))
+        if sum(outer.is_loop for outer in raising.within) > 1:  # a loan would only help one of many passes
+            steps = {step for step in steps if not step.loop}
     return [moment for moment in moments if moment[0] in steps and moment not in evidence.case.loans]
 
 
@@ -88,6 +93,13 @@ def _loan_to(evidence: Evidence, moment: Moment) -> Loan | None:
         if not loan.gain and (factor := _factor_of_answer(evidence, run)):
             scaled = value / factor
             loan = Loan(moment, scaled, evidence.gain(evidence.run({moment: scaled})), is_scaled=True)
+        if (
+            evidence.seen.error
+            and not value.ndim
+            and value.dtype.kind in "iu"
+            and not loan.gain >= evidence.missing
+        ):
+            continue  # many a size gets past an exception, and so lets the unrelated parts come back
         if _worth(loan) > _worth(best):
             best = loan
         if (loan.gain and not loan.is_scaled) or evidence.seconds_left() < 0:
