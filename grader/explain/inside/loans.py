@@ -93,12 +93,8 @@ def _loan_to(evidence: Evidence, moment: Moment) -> Loan | None:
         if not loan.gain and (factor := _factor_of_answer(evidence, run)):
             scaled = value / factor
             loan = Loan(moment, scaled, evidence.gain(evidence.run({moment: scaled})), is_scaled=True)
-        if (
-            evidence.seen.error
-            and not value.ndim
-            and value.dtype.kind in "iu"
-            and not loan.gain >= evidence.missing
-        ):
+        is_a_size = not value.ndim and value.dtype.kind in "iu"
+        if evidence.seen.error and is_a_size and not loan.gain >= evidence.missing:
             continue  # many a size gets past an exception, and so lets the unrelated parts come back
         if _worth(loan) > _worth(best):
             best = loan
