@@ -182,22 +182,34 @@ def changes(trial: Trial) -> Passed:
 def no_loop(trial: Trial) -> Passed:
     """Fail if a line's runs in one step grow exactly as one of the sizes does."""
     watched_run(trial).expect_movement()
-    growth, rng = {"patches": 7, "atoms": 5, "pixels": 11}, trial.rng()
+    rng = trial.rng()
+    suspects = _growing_lines(trial, rng)
+    # An iterative solver's counts can grow so by chance, but hardly twice.
+    confirmed = _growing_lines(trial, rng) if suspects else []
+    for line, what in suspects:
+        if (line, what) in confirmed:
+            file = trial.job.notebooks.get(probes.MODULE, f"{probes.MODULE}.py")
+            raise Failed(
+                f"In every step, a line runs once for each of the {what}.",
+                "That is a loop. Use a matrix expression instead. Sums and norms take an `axis`.",
+                where=show_lines([(file, line, "")], trial.job.files),
+            )
+    return Passed()
+
+
+def _growing_lines(trial: Trial, rng: np.random.Generator) -> list[tuple[int, str]]:
+    """Return each line whose runs in one step grow with a size, on new patches, and that size's name."""
+    growth = {"patches": 7, "atoms": 5, "pixels": 11}
     sizes = [[3 + times * more for more in growth.values()] for times in (1, 2, 3)]
     runs = [[rng.normal(size=(d, PATCHES)), L, LAM, n, b, STEP_SIZE] for b, L, d in sizes for n in (1, 2)]
     answer = as_items(trial.student.ask(probes.count_lines, runs), len(runs), "The counts")
     counts = [as_dict(found, [], "The counts") for found in answer]
-    file = trial.job.notebooks.get(probes.MODULE, f"{probes.MODULE}.py")
+    growing = []
     for key in counts[1]:
         totals = np.array([as_number(found.get(key, 0), "A count") for found in counts])
         in_second_step = totals[1::2] - totals[::2]
         first_rise, second_rise = np.diff(in_second_step)
         line = str(key).partition(" ")[0]
-        for what, more in growth.items():
-            if first_rise == second_rise > 0 and first_rise % more == 0 and line.isdecimal():
-                raise Failed(
-                    f"In every step, a line runs once for each of the {what}.",
-                    "That is a loop. Use a matrix expression instead. Sums and norms take an `axis`.",
-                    where=show_lines([(file, int(line[:9]), "")], trial.job.files),
-                )
-    return Passed()
+        if first_rise == second_rise > 0 and line.isdecimal():
+            growing += [(int(line[:9]), what) for what, more in growth.items() if first_rise % more == 0]
+    return growing
