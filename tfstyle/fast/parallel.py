@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
@@ -58,7 +59,8 @@ def share(task: Callable[[slice], T], length: int, work: int) -> list[T]:
     if parts < 2:
         return [task(slice(0, length))]
     first, *rest = (slice(length * i // parts, length * (i + 1) // parts) for i in range(parts))
-    futures = [_pool().submit(task, part) for part in rest]
+    # A cancelled part stays in the pool's queue, where it must not keep the task's arrays alive.
+    futures = [_pool().submit(weakref.proxy(task), part) for part in rest]
     results = [task(first)]
     for part, future in zip(rest, futures, strict=True):
         # On a busy machine a thread may not even have started. Then it is quicker to do its part here.
