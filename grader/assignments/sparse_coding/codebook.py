@@ -43,7 +43,7 @@ def _scorer(trial: Trial) -> Solver:
         return trial.reference
     # The self-check has no reference to run, and uses the student's functions once they are right.
     if failed := trial.first_failed("coding", "gradient"):
-        raise NotRun(f"The self-check scores your codebook with your own functions. Fix {failed} first.")
+        raise NotRun(f"The self-check finds the objective with your own functions. Fix {failed} first.")
     return trial.student
 
 
