@@ -116,11 +116,13 @@ def _is_right_without_forward(trial: Trial, name: str, case: Case, right: _Answe
         with contextlib.suppress(Failed):
             answer = trial.student.ask(probes.backward_alone, NUMPY.model(name), case.w, x, case.y, case.f)
             got = as_array(answer, "backward")
-            if name != "square" and matches(got, right.gradient):
+            if name == "square":  # with or without its ½, as long as the loss does not disagree
+                for scale, other_scale in (1, 2), (2, 1):
+                    if matches(got, scale * right.gradient):
+                        own_loss = loss_of(trial.student, NUMPY, name, case)
+                        return not matches(own_loss, other_scale * right.loss)
+            elif matches(got, right.gradient):
                 return True
-            for scale, other_scale in ((1, 2), (2, 1)) if name == "square" else ():
-                if matches(got, scale * right.gradient):  # the loss must not disagree about the ½
-                    return not matches(loss_of(trial.student, NUMPY, name, case), other_scale * right.loss)
     with contextlib.suppress(Failed):
         wide = case.widened()
         return matches(_ask(trial.student, name, wide).gradient, replace(case, w=right.gradient).widened().w)

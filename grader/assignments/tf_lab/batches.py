@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignments.tf_lab import data, probes
+from grader.assignments.tf_lab import data, data_probes, probes
 from grader.authoring import Absent, Failed, Passed, Pending, Trial, as_array, as_dict, as_items
 
 _ROWS = {"train": np.arange(150), "val": np.arange(150, 220), "test": np.arange(220, 286)}
@@ -19,13 +19,13 @@ _MISPLACED = {
 
 def datasets(trial: Trial) -> Passed:
     try:
-        found = trial.student.ask(probes.batches, [len(rows) for rows in _ROWS.values()])
+        found = trial.student.ask(data_probes.batches, [len(rows) for rows in _ROWS.values()])
     except Absent as absent:
         if absent.is_blank or absent.name != "main":
             raise
         found = []
     if not isinstance(found, list | tuple) or len(found) < 2:
-        message = f"`main` in {probes.LAB}.py does not pass two Datasets to `train`."
+        message = f"`main` in {data_probes.LAB}.py does not pass two Datasets to `train`."
         with contextlib.suppress(Failed):
             trial.once(data.loaded)
             question = "are all splits in batches of 64, and is only the training split shuffled?"

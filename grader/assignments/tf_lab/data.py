@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from grader.assignments.tf_lab import probes
+from grader.assignments.tf_lab import data_probes
 from grader.authoring import Failed, Passed, Raised, Trial, as_array, as_items, expect_close, matches
 
 _SPLITS = ("train", "val", "test")
@@ -36,13 +36,13 @@ def loaded(trial: Trial) -> list[Split]:
     labels = rng.permutation(len(rows)) % 10
     files = images.reshape(6, -1, 32, 32, 3), labels.reshape(6, -1)
 
-    expected = trial.reference.ask(probes.load_from_files, *files, _SIZES)
+    expected = trial.reference.ask(data_probes.load_from_files, *files, _SIZES)
     try:
-        answer = trial.student.ask(probes.load_from_files, *files, _SIZES)
+        answer = trial.student.ask(data_probes.load_from_files, *files, _SIZES)
     except Raised as failure:
         if not any(function == "combine_batches" for _, _, function in failure.stack):
             raise
-        answer = trial.student.ask(probes.load_from_arrays, *files, _SIZES)  # it needs full-size files
+        answer = trial.student.ask(data_probes.load_from_arrays, *files, _SIZES)  # it needs full-size files
 
     parts, splits = as_items(answer, 6, "load_cifar10"), []
     for index, (name, start, size) in enumerate(zip(_SPLITS, _STARTS, _SIZES, strict=True)):
@@ -73,7 +73,7 @@ def _expect_exact_sums(trial: Trial) -> Passed:
     """Check for rounding in large sums: many copies of one image have the same statistics as a few."""
     try:
         few, many = (
-            as_array(trial.student.ask(probes.bright_level, count), "load_cifar10")
+            as_array(trial.student.ask(data_probes.bright_level, count), "load_cifar10")
             for count in (2, _BRIGHT_IMAGES)
         )
     except Failed:
@@ -112,6 +112,7 @@ def same_statistics(trial: Trial) -> Passed:
 
 def _linear_fit(split: Split) -> tuple[np.ndarray, np.ndarray] | None:
     """Return a slope and an intercept, the same for all images, that turn the bytes into the answer."""
+    # The statistics may have been taken over any of an image's axes, or over none of them.
     for shared in (*combinations((1, 2, 3), 2), (1,), (2,), (3,), ()):
         axes = (0, *shared)
         x = split.raw - split.raw.mean(axes, keepdims=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.assignments.tf_lab import probes
+from grader.assignments.tf_lab import data_probes, probes
 from grader.assignments.tf_lab.networks import Architecture
 from grader.authoring import (
     Absent,
@@ -105,7 +105,7 @@ def _earlier_failure(trial: Trial) -> str | None:
 def confusion_matrix(trial: Trial) -> Passed:
     """Compare the counts. The highest class is absent, as it may be from a small set of predictions."""
     true, predicted = trial.rng().integers(9, size=(2, 150))
-    function = f"{probes.LAB}.confusion_matrix"
+    function = f"{data_probes.LAB}.confusion_matrix"
     expected = trial.reference.ask(function, true, predicted)
     try:
         got = as_array(trial.student.ask(function, true, predicted), "confusion_matrix")

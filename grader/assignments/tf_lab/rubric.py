@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from grader.assignments.tf_lab import batches, data, learning, networks, probes
+from grader.assignments.tf_lab import batches, data, data_probes, learning, networks, probes
 from grader.assignments.tf_lab.networks import CNN, FC
 from grader.authoring import (
     Check,
@@ -49,7 +49,7 @@ FLATTEN = StandIn(
     "util.flatten|fc_nn.flatten|cnn.flatten", probes.image_rows, judged_by=("forward.flatten", "api.flatten")
 )
 LOADER = StandIn(
-    "run_nn_tf.load_cifar10", probes.roughly_scaled, judged_by=("data.normalised", "data.statistics")
+    "run_nn_tf.load_cifar10", data_probes.roughly_scaled, judged_by=("data.normalised", "data.statistics")
 )
 rubric.add(
     Check("data.normalised", "The training split is normalised", data.normalised, points=5, needs=LOAD),
