@@ -99,12 +99,13 @@ def train_small_model(code: Code, colours: np.ndarray, labels: np.ndarray, rate:
     import tfstyle as tf
 
     def model_fn(x: Any, params: Any) -> Any:
-        return tf.matmul(tf.reduce_mean(x, axis=[1, 2]), tf.cast(tf.stack(list(params)), x.dtype))
+        colour = tf.reduce_mean(tf.reduce_mean(x, axis=1), axis=1)  # NumPy is slow over both axes at once
+        return tf.matmul(colour, tf.cast(tf.stack(list(params)), x.dtype))
 
     def init_fn() -> list[Any]:
         return [tf.Variable(tf.zeros([10])) for _ in range(3)]
 
-    X, pure = (np.ones((1, 32, 32, 1), np.float32) * c[:, None, None, :] for c in (colours, np.eye(3)))
+    X, pure = (c[:, None, None, :].repeat(32, axis=2).repeat(32, axis=1) for c in (colours, np.eye(3)))
     splits = [X, labels, X[:5], labels[:5], pure]
     return _one_epoch(code, splits, model_fn, init_fn, rate, shuffle=False)
 
