@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+import tfstyle as tf
 from grader import paths, settings
 from grader.errors import InputError
 from grader.explain import explainer
+from grader.explain.inside.runs import Run
+from grader.explain.inside.tensors import evaluating_graphs
 from grader.reports import gradescope, html, terminal
 from grader.result import Result
 from tests.explain.own_rubrics import SOFTMAX, graded, lines_of, rubric_for, said
@@ -46,6 +49,18 @@ def test_code_that_notices_the_explainer_changes_nothing(quick, rubric, reaction
 def test_right_work_is_not_examined(quick, rubric, monkeypatch):
     monkeypatch.setattr(explainer, "explained", lambda *_: pytest.fail("it was examined"))
     assert graded(quick, rubric, SOFTMAX).score == 10
+
+
+def test_a_step_that_makes_a_tensor_counts_once_for_each_feed_of_its_graph():
+    graph, unused = tf.Graph(), tf.Graph()
+    with evaluating_graphs([]) as feeds, graph.as_default(), tf.Session() as session:
+        x = tf.placeholder(tf.float32)
+        session.run(tf.constant(1.0))
+        for value in range(9):
+            session.run(2 * x, {x: value})
+    run = Run(graphs={"fed": graph, "not fed": unused}, feeds=feeds)
+    run.counts.update(["fed", "not fed", "array", "array"])
+    assert [run.times_computed(step) for step in ("fed", "not fed", "array")] == [9, 1, 2]
 
 
 @pytest.mark.parametrize(

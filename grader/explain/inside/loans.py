@@ -75,7 +75,7 @@ def _spoils_a_right_step(evidence: Evidence, loan: Loan) -> bool:
 def _moments(evidence: Evidence) -> list[Moment]:
     seen = evidence.seen
     steps = {step for step in seen.counts if step.computes or step.fixes_a_fraction}
-    steps = {step for step in steps if seen.counts[step] <= MOMENTS_KEPT}
+    steps = {step for step in steps if seen.times_computed(step) <= MOMENTS_KEPT}
     moments = list(seen.values)
     if raising := seen.raised_at:
         steps = steps.intersection(evidence.suspects(raising)) | (set() if raising.in_place else {raising})

@@ -48,6 +48,8 @@ class Run:
     values: dict[Moment, np.ndarray | None] = field(default_factory=dict)
     objects: set[Step] = field(default_factory=set)  # the steps that made a model, a tensor or the like
     counts: Counter[Step] = field(default_factory=Counter)
+    graphs: dict[Step, Any] = field(default_factory=dict)  # of the steps that made a graph's tensor
+    feeds: Counter[Any] = field(default_factory=Counter)  # how many each graph got
 
     @property
     def raised_at(self) -> Step | None:
@@ -57,6 +59,10 @@ class Run:
     def seconds_for_a_retry(self) -> float:
         """An edit or a loan that makes the run take longer than this is no cure."""
         return 0.03 + 10 * self.seconds
+
+    def times_computed(self, step: Step) -> int:
+        """A graph's tensor is made once, but computed anew for each feed."""
+        return max(self.counts[step], self.feeds[self.graphs.get(step)])
 
     def leave_out(self, is_right: Callable[[Function], bool]) -> None:
         """Forget the steps of functions that are right. If one of them raised, its caller is at fault."""
@@ -151,12 +157,13 @@ class Runner:
         try:
             while True:
                 self._waiting.clear()
-                with evaluating_graphs(self._waiting):
+                with evaluating_graphs(self._waiting) as feeds:
                     lines = lines_run(self.code, partial(self.run, question, loans), self._note_variables)
                 if not [code for code in lines if self._rewrite(code)]:
                     break
         finally:
             self._is_observing = False
+        self._run.feeds = feeds
         self._raising.update(self._run.stack)
         ran = {(code.co_filename, line) for code, some in lines.items() for line in some}
         order = {function: index for index, code in enumerate(lines) if (function := self._function_of(code))}
@@ -200,6 +207,7 @@ class Runner:
             if type(value).__module__ not in ("builtins", "pathlib"):
                 run.objects.add(step)
             if is_graph_tensor(value):
+                run.graphs[step] = value.graph
                 self._waiting.append((value, lambda found: run.values.update({moment: small_copy(found)})))
         return value
 

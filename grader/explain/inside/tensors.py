@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -28,15 +29,20 @@ def in_place_of(own: Any, loan: np.ndarray) -> Any:
 
 
 @contextlib.contextmanager
-def evaluating_graphs(waiting: list[tuple[Any, Callable[[Any], None]]]) -> Iterator[None]:
-    """A graph's tensor has no value until a session runs. Then each that is waiting gets that run's feed."""
+def evaluating_graphs(waiting: list[tuple[Any, Callable[[Any], None]]]) -> Iterator[Counter[Any]]:
+    """A graph's tensor has no value until a session runs. Then each that is waiting gets that run's feed.
+
+    Yields a count of the feeds that each graph gets.
+    """
+    feeds: Counter[Any] = Counter()
     if not (engine := sys.modules.get("tfstyle")):
-        yield
+        yield feeds
         return
     kind = next(kind for kind in engine.Session.__mro__ if "run" in vars(kind))
     original = kind.run
 
     def run(session: Any, fetches: Any, feed_dict: Any = None, **options: Any) -> Any:
+        feeds[session.graph] += bool(feed_dict)
         while feed_dict and waiting:
             tensor, receive = waiting.pop(0)
             with contextlib.suppress(Exception):  # it is of another graph, or its sizes do not fit
@@ -44,4 +50,4 @@ def evaluating_graphs(waiting: list[tuple[Any, Callable[[Any], None]]]) -> Itera
         return original(session, fetches, feed_dict, **options)
 
     with replaced(kind, run=run):
-        yield
+        yield feeds
